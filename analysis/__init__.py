@@ -1,0 +1,1 @@
+"""Decisions, statistics, tables and the report. Reads shards, never images."""

@@ -1,0 +1,1 @@
+"""The command line, configuration, planning and execution. Only this package imports Hydra or Ray."""
