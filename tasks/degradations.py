@@ -1,10 +1,11 @@
 """Degradations. Each public function is a step that a quality in the config can name."""
 
-from typing import Literal
+import io
+from typing import Annotated, Literal
 
 import numpy as np
 from PIL import Image, ImageFilter
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt
 
 Filter = Literal["nearest", "box", "bilinear", "hamming", "bicubic", "lanczos"]
 
@@ -19,3 +20,16 @@ def resolution(
     """Down to `size` pixels a side, and up again."""
     resampling = Image.Resampling[filter.upper()]
     return image.resize((size, size), resampling).resize(image.size, resampling)
+
+
+def jpeg(
+    image: Image.Image, draw: np.random.Generator, *, quality: Annotated[int, Field(ge=1, le=100)]
+) -> Image.Image:
+    saved = io.BytesIO()
+    image.save(saved, "JPEG", quality=quality)
+    return Image.open(saved)
+
+
+def noise(image: Image.Image, draw: np.random.Generator, *, sigma: PositiveFloat) -> Image.Image:
+    """Gaussian, on 0-255 values, and independent for each pixel and channel."""
+    return Image.fromarray(np.rint(draw.normal(np.asarray(image), sigma)).clip(0, 255).astype(np.uint8))

@@ -99,11 +99,15 @@ class Enrolment:
     """Out of 65,536: the part of an uneven gallery's depth that the identity enrols, rounded up."""
 
     def depth(self, gallery: Gallery, part: slice = slice(None)) -> Ints | int:
-        return self.share[:, part] * np.uint32(gallery.depth) // 2**16 + 1 if gallery.uneven else gallery.depth
+        return (
+            self.share[:, part] * np.uint32(gallery.depth) // 2**16 + 1 if gallery.uneven else gallery.depth
+        )
 
     def holds(self, gallery: Gallery, part: slice = slice(None)) -> Bools:
         """Whether the gallery holds each candidate of `part` in each trial."""
-        return (self.slot[:, part] <= self.depth(gallery, part)) & (self.position[:, part] <= gallery.identities)
+        return (self.slot[:, part] <= self.depth(gallery, part)) & (
+            self.position[:, part] <= gallery.identities
+        )
 
 
 @lru_cache(maxsize=4)

@@ -40,7 +40,9 @@ class Searches:
     @cached_property
     def vote(self) -> Ints:
         """The rank-1 identity, but for a tie a negative number that agrees with no other matcher's."""
-        return np.where(self.tied, -1 - np.arange(self.score.shape[1], dtype=np.int32)[:, None], self.identity)
+        return np.where(
+            self.tied, -1 - np.arange(self.score.shape[1], dtype=np.int32)[:, None], self.identity
+        )
 
     @cached_property
     def weight(self) -> Floats:
@@ -61,7 +63,9 @@ def resolve(matches: Sequence[Matches], probes: Ints, rosters: Rosters, with_mat
         ranking = Ranking.empty(rosters, len(found.image))
         out = image[:, matcher], score[:, matcher], second[:, matcher], mate_rank[:, matcher]
         _resolve(found.image, found.score, *found.spans(probes), own, with_mate, rosters, ranking, *out)
-    return Searches(probes, own, image, np.where(image < 0, -1, rosters.person[image]), score, second, mate_rank)
+    return Searches(
+        probes, own, image, np.where(image < 0, -1, rosters.person[image]), score, second, mate_rank
+    )
 
 
 @compiled(_nrt=False)

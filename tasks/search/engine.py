@@ -40,7 +40,9 @@ def search(
 
         def screen(rows: Ints, vectors: Vectors) -> Screen:
             points = prepared(vectors, cosine)
-            return Screen(quantise(rows.astype(np.int32), points, centre, cosine, PROBE_RANGE), rosters, cosine)
+            return Screen(
+                quantise(rows.astype(np.int32), points, centre, cosine, PROBE_RANGE), rosters, cosine
+            )
 
         upcoming = pool.submit(coded, first)
         building = [[pool.submit(screen, *group) for group in _groups(*each, threads)] for each in probes]
@@ -75,8 +77,12 @@ def _groups(rows: Ints, vectors: Vectors, threads: int) -> list[Chunk]:
     """Groups of probes that share out evenly over the threads, in multiples of the product's width."""
     count = -(-len(rows) // (_GROUP * threads)) * threads
     size = -(-len(rows) // (16 * count)) * 16
-    return [(rows[start : start + size], vectors[start : start + size]) for start in range(0, len(rows), size)]
+    return [
+        (rows[start : start + size], vectors[start : start + size]) for start in range(0, len(rows), size)
+    ]
 
 
 def _joined(parts: list[Matches]) -> Matches:
-    return Matches(*(np.concatenate(each) for each in zip(*(vars(part).values() for part in parts), strict=True)))
+    return Matches(
+        *(np.concatenate(each) for each in zip(*(vars(part).values() for part in parts), strict=True))
+    )

@@ -18,7 +18,10 @@ class Product:
             "screen",
             [helper.make_tensor_value_info("gallery", TensorProto.UINT8, [None, len(signed)])],
             [helper.make_tensor_value_info("product", TensorProto.INT32, None)],
-            [numpy_helper.from_array(signed, "probes"), numpy_helper.from_array(np.array(ZERO, "u1"), "zero")],
+            [
+                numpy_helper.from_array(signed, "probes"),
+                numpy_helper.from_array(np.array(ZERO, "u1"), "zero"),
+            ],
         )
         model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=8)
         options = onnxruntime.SessionOptions()

@@ -1,0 +1,1 @@
+"""Executors. Each value of `executor=` is a module that defines one."""
