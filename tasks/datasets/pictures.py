@@ -1,0 +1,127 @@
+"""The base of the data sets that have image files: where each file is, and where the face is in it.
+
+A subclass gives `manifest` and `home`. Nothing here opens or lists a file until a matcher that reads images
+asks for `pictures`, so a run on ready embeddings needs no images at all.
+"""
+
+import posixpath
+from abc import abstractmethod
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from .. import storage
+from ..arrays import Ints
+from ..cohort import Cohort
+from ..errors import InputError, listing
+from ..settings import Count, Location
+from . import Dataset
+
+POINTS = ("left_eye", "right_eye", "nose", "left_mouth", "right_mouth")
+LANDMARKS = tuple(f"{point}_{axis}" for point in POINTS for axis in "xy")
+"""Ten optional attributes of a manifest, all or none: `left_eye_x`, `left_eye_y` ... `right_mouth_y`.
+
+They are in pixels of the upright photo, from the centre of its top left pixel. Left is the viewer's left.
+"""
+SUFFIXES = frozenset(
+    f".{suffix}"
+    for suffix in [
+        "avif",
+        "bmp",
+        "gif",
+        "j2k",
+        "jfif",
+        "jp2",
+        "jpe",
+        "jpeg",
+        "jpg",
+        "pbm",
+        "pgm",
+        "png",
+        "pnm",
+        "ppm",
+        "tif",
+        "tiff",
+        "webp",
+    ]
+)
+
+
+class Picture(NamedTuple):
+    """An image file, and how the face is cut from it."""
+
+    file: str
+    """Relative to the data set's `folder`."""
+    landmarks: tuple[float, ...] | None = None
+    """In the order of `LANDMARKS`. They take the place of `crop`."""
+    crop: int | None = None
+
+
+class Pictures(Dataset):
+    """A data set whose image ids are paths below a folder, with `/` between their parts."""
+
+    any_suffix: ClassVar[bool] = False
+    """Whether an id names its file up to the suffix only, so that `a/1.JPG` finds `a/1.png`."""
+
+    root: Location | None = None
+    """The folder of the images, on disk or in an object store, if it is not the data set's `home`."""
+    aligned: bool = False
+    """Says that the images are aligned face crops, whatever their size, so that face models take them."""
+    crop: Count | None = None
+    """The side in pixels of a square at the centre of each image, which is taken for the aligned face."""
+
+    @abstractmethod
+    def home(self) -> str:
+        """The folder of the images where `root` is not set. Any process of a run may ask."""
+
+    def folder(self) -> str:
+        return self.root or self.home()
+
+    def pictures(self, cohort: Cohort, rows: Ints) -> list[Picture]:
+        images = cohort.images(rows)
+        files = _by_stem(self.folder(), images) if self.any_suffix else images
+        return [Picture(*each, self.crop) for each in zip(files, _landmarks(cohort, rows), strict=True)]
+
+
+def is_image(file: str) -> bool:
+    """Whether a relative path has an image's suffix, in any case, and no hidden part such as `._1.jpg`."""
+    return posixpath.splitext(file)[1].lower() in SUFFIXES and "/." not in f"/{file}"
+
+
+def _by_stem(folder: str, images: Sequence[str]) -> list[str]:
+    """The file of each id. An id with no file stands for itself, and is refused with the unreadable ones."""
+    known = defaultdict(list)
+    for file in filter(is_image, storage.files(folder)):
+        known[posixpath.splitext(file)[0]].append(file)
+    found = [known.get(posixpath.splitext(image)[0], [image]) for image in images]
+    if unclear := [" or ".join(files) for files in found if len(files) > 1]:
+        raise InputError(f"{folder} has several files for one image: {listing(unclear)}")
+    return [files[0] for files in found]
+
+
+def _landmarks(cohort: Cohort, rows: Ints) -> Sequence[tuple[float, ...] | None]:
+    absent = [name for name in LANDMARKS if name not in cohort.attributes]
+    if len(absent) == len(LANDMARKS):
+        return [None] * len(rows)
+    if absent:
+        raise InputError(f"the manifest has some landmark columns, but not {', '.join(absent)}")
+    points = np.column_stack([_numbers(cohort.column(name, rows)) for name in LANDMARKS])
+    # NaN fails both tests. A mirrored order of points would otherwise give an upside-down or shrunken face.
+    if len(bad := rows[~(np.isfinite(points).all(axis=1) & (points[:, 0] < points[:, 2]))]):
+        raise InputError(
+            "landmarks must be ten numbers, with left_eye_x below right_eye_x (left is the viewer's left); "
+            f"they are not for {listing(cohort.images(bad))}"
+        )
+    return list(map(tuple, points.tolist()))
+
+
+def _numbers(column: pa.ChunkedArray) -> Sequence[float]:
+    """Text with a decimal point or comma as numbers, and NaN where it is none."""
+    import pandas as pd
+
+    text = pc.replace_substring(column.cast(pa.string()), ",", ".").to_pylist()
+    return pd.to_numeric(pd.Series(text), errors="coerce").astype(float).tolist()
