@@ -5,6 +5,7 @@ asks for `pictures`, so a run on ready embeddings needs no images at all.
 """
 
 import posixpath
+import re
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Sequence
@@ -27,27 +28,8 @@ LANDMARKS = tuple(f"{point}_{axis}" for point in POINTS for axis in "xy")
 
 They are in pixels of the upright photo, from the centre of its top left pixel. Left is the viewer's left.
 """
-SUFFIXES = frozenset(
-    f".{suffix}"
-    for suffix in [
-        "avif",
-        "bmp",
-        "gif",
-        "j2k",
-        "jfif",
-        "jp2",
-        "jpe",
-        "jpeg",
-        "jpg",
-        "pbm",
-        "pgm",
-        "png",
-        "pnm",
-        "ppm",
-        "tif",
-        "tiff",
-        "webp",
-    ]
+_SUFFIX = re.compile(
+    r"\.(avif|bmp|gif|hei[cf]|j2k|jfif|jp2|jpe|jpe?g|p[bgnp]m|png|tiff?|webp)$", re.IGNORECASE
 )
 
 
@@ -87,9 +69,13 @@ class Pictures(Dataset):
         return [Picture(*each, self.crop) for each in zip(files, _landmarks(cohort, rows), strict=True)]
 
 
+def is_hidden(file: str) -> bool:
+    """Whether a relative path has a part such as `.DS_Store` or `._1.jpg`."""
+    return "/." in f"/{file}"
+
+
 def is_image(file: str) -> bool:
-    """Whether a relative path has an image's suffix, in any case, and no hidden part such as `._1.jpg`."""
-    return posixpath.splitext(file)[1].lower() in SUFFIXES and "/." not in f"/{file}"
+    return bool(_SUFFIX.search(file)) and not is_hidden(file)
 
 
 def _by_stem(folder: str, images: Sequence[str]) -> list[str]:
@@ -110,10 +96,10 @@ def _landmarks(cohort: Cohort, rows: Ints) -> Sequence[tuple[float, ...] | None]
     if absent:
         raise InputError(f"the manifest has some landmark columns, but not {', '.join(absent)}")
     points = np.column_stack([_numbers(cohort.column(name, rows)) for name in LANDMARKS])
-    # NaN fails both tests. A mirrored order of points would otherwise give an upside-down or shrunken face.
-    if len(bad := rows[~(np.isfinite(points).all(axis=1) & (points[:, 0] < points[:, 2]))]):
+    # Points in a mirrored order, or as fractions of the photo, would align to something that is no face.
+    if len(bad := rows[~(np.isfinite(points).all(axis=1) & (points[:, 0] + 1 < points[:, 2]))]):
         raise InputError(
-            "landmarks must be ten numbers, with left_eye_x below right_eye_x (left is the viewer's left); "
+            "landmarks must be ten numbers in pixels, with the left eye on the viewer's left; "
             f"they are not for {listing(cohort.images(bad))}"
         )
     return list(map(tuple, points.tolist()))

@@ -1,0 +1,2 @@
+# One subfolder of images for each identity, below dataset.path.
+name: folder

@@ -1,0 +1,2 @@
+# The ORL faces: downloaded, or unpacked at dataset.path.
+name: orl
