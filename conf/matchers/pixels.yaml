@@ -1,0 +1,2 @@
+# One matcher: the squared Euclidean distance between raw pixels.
+name: pixels
