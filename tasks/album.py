@@ -17,7 +17,7 @@ from .errors import InputError, listing
 from .images import BadImageError, Look
 from .matchers import Workload
 from .qualities import ORIGINAL
-from .threads import batched, mapped
+from .streams import batched, mapped
 
 KEPT_BYTES = 2**28
 """The most that a process spends on keeping costly faces for the next model of a pool."""
@@ -97,12 +97,9 @@ def looks(workload: Workload) -> dict[str, Look]:
     """For the gallery's quality and each searched one."""
     found = {ORIGINAL: Look()}
     for name, quality in workload.qualities.items():
-        if name == ORIGINAL:
-            if quality and quality.steps:
-                raise InputError(f"quality.{name}.steps: {name} is the gallery's quality, and has no steps")
-        elif quality and quality.steps:
+        if quality and quality.steps:
             found[name] = Look(quality.steps, workload.canvas, workload.seed)
-        else:
+        elif name != ORIGINAL:
             raise InputError(f"matchers that read images need the degradations in quality.{name}.steps")
     return found
 

@@ -1,30 +1,8 @@
-"""Streams of work, on threads and in bounded memory."""
+"""How many threads a process should use."""
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+import os
 
 
-def batched(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
-    rest = iter(items)
-    while batch := list(islice(rest, size)):
-        yield batch
-
-
-def mapped(function: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:
-    """`map`, never more than two items for each thread ahead of its reader."""
-    if threads == 1:
-        yield from map(function, items)
-        return
-    rest = iter(items)
-    with ThreadPoolExecutor(threads) as pool:
-        ahead = deque(pool.submit(function, item) for item in islice(rest, 2 * threads))
-        for item in rest:
-            ahead.append(pool.submit(function, item))
-            yield ahead.popleft().result()
-        yield from (future.result() for future in ahead)
+def cores() -> int:
+    """The cores that this process may run on."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
