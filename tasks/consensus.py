@@ -45,6 +45,8 @@ class Tally(NamedTuple):
     """(half of the people, subset, distinct): over trials and searches, weighted likewise."""
     correct: Ints
     """(search): how often a subset agrees on the mate."""
+    correct_by_trial: Floats
+    """(trial): the same over searches, weighted."""
 
 
 class Ballots(NamedTuple):
@@ -70,6 +72,7 @@ class Ballots(NamedTuple):
             np.zeros((trials, m)),
             np.zeros((2, len(subsets), m)),
             np.zeros(searches, np.int32),
+            np.zeros(trials),
         )
         _count(self, subsets, tally)
         return tally
@@ -99,7 +102,7 @@ def _blocs(vote: Ints, own: Ints) -> tuple[Bits, Bits]:
     return blocs, mate
 
 
-@compiled(inline="always")
+@compiled()
 def _size(bits: np.uint64) -> np.uint8:
     """The number of set bits. LLVM knows this loop, and emits one instruction for it."""
     size = 0
@@ -111,11 +114,8 @@ def _size(bits: np.uint64) -> np.uint8:
 
 @compiled()
 def _count(ballots: Ballots, subsets: Bits, tally: Tally) -> None:
-    """A subset returns m identities, less one for each member after its first in any bloc.
-
-    Searches with the same blocs as the one before, such as runs of unanimous ones, reuse its counts.
-    """
-    by_search, by_trial, by_subset, correct = tally
+    """A subset returns m identities, less one for each member after its first in any bloc."""
+    by_search, by_trial, by_subset, correct, correct_by_trial = tally
     m = by_search.shape[1]
     place = np.empty(len(subsets), np.uint8)  # distinct identities - 1
     counts = np.zeros(m, np.int32)
@@ -136,11 +136,13 @@ def _count(ballots: Ballots, subsets: Bits, tally: Tally) -> None:
             for distinct in range(m):
                 by_search[search, distinct] += counts[distinct]
                 by_trial[trial, distinct] += counts[distinct] * weight
-            if mate := ballots.mate[trial, search]:
+            mate = ballots.mate[trial, search]
+            if mate:
                 agreed = 0
                 for subset in range(len(subsets)):
                     agreed += subsets[subset] & mate == subsets[subset]
                 correct[search] += agreed
+                correct_by_trial[trial] += agreed * weight
 
 
 def count(experiment: Experiment, searches: Searches, halves: Ints, threads: int = 1) -> list[Tally]:
@@ -177,6 +179,6 @@ def load_tallies(experiment: Experiment, scenario: Scenario) -> tuple[list[Tally
     table = shards.read(*experiment.locate(experiment.vote_shards[str(scenario)]))
     tallies = []
     for row, m in enumerate(table["m"].to_pylist()):
-        search, trial, subset, correct = (table[name][row].values.to_numpy() for name in Tally._fields)
-        tallies.append(Tally(search.reshape(-1, m), trial.reshape(-1, m), subset.reshape(2, -1, m), correct))
+        search, trial, subset, *correct = (table[name][row].values.to_numpy() for name in Tally._fields)
+        tallies.append(Tally(search.reshape(-1, m), trial.reshape(-1, m), subset.reshape(2, -1, m), *correct))
     return tallies[: len(tallies) // 2], tallies[len(tallies) // 2 :]

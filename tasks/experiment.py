@@ -1,5 +1,6 @@
 """The experiment: what a run compares and which shards hold it. Later stages read a run through this."""
 
+import math
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
@@ -63,6 +64,11 @@ class Experiment(Settings):
     def listed(self) -> int:
         """The other identities kept for a search. Ties and gaps need two, whatever `ranks` says."""
         return max(self.ranks, 2)
+
+    @property
+    def subset_count(self) -> int:
+        pool = len(self.matchers)
+        return sum(min(math.comb(pool, m), self.subsets) for m in range(2, pool + 1))
 
     def locate(self, *names: str) -> tuple[str, ...]:
         return tuple(storage.join(self.root, name) for name in names)

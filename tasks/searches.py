@@ -45,6 +45,18 @@ class Searches:
         )
 
     @cached_property
+    def support(self) -> Ints:
+        """How many of the pool vote as this matcher does, itself included."""
+        support = np.zeros(self.vote.shape, np.uint8)
+        for matcher in range(self.vote.shape[1]):
+            support += self.vote == self.vote[:, [matcher]]
+        return support
+
+    @cached_property
+    def people(self) -> int:
+        return len(np.unique(self.person))
+
+    @cached_property
     def weight(self) -> Floats:
         """(search): its part of its person, so that people weigh equally."""
         return 1 / np.bincount(self.person)[self.person]

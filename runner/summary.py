@@ -1,0 +1,101 @@
+"""What `plan` and `run` print. Names from users' files are never read as markup."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from .executors import Work
+from .folder import as_yaml
+from .planning import Plan
+from .results import Results
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_MOST_GAINS = 12
+
+
+def console() -> Console:
+    screen = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
+    if not screen.is_terminal:
+        screen.width = 1000
+    return screen
+
+
+def table(title: str, header: Iterable[object], rows: Iterable[Iterable[object]]) -> Table:
+    shown = Table(title=Text(title), title_justify="left", box=box.SIMPLE_HEAD, min_width=len(title))
+    for name in header:
+        shown.add_column(Text(str(name)), overflow="fold")
+    for row in rows:
+        shown.add_row(*(Text(str(cell)) for cell in row))
+    return shown
+
+
+def size_of(plan: Plan) -> str:
+    cohort, experiment = plan.cohort, plan.experiment
+    return (
+        f"{'Simulated data: ' if experiment.simulated else ''}{cohort.is_enrolled.sum():,} identities, "
+        f"{len(cohort.candidates):,} candidates, {len(cohort.probes):,} probes (queries). "
+        f"Scenarios: {len(experiment.scenarios):,}. Matchers: {len(experiment.matchers)}. "
+        f"Subsets: {experiment.subset_count:,}. Trials: {experiment.trials:,}."
+    )
+
+
+def show_plan(plan: Plan, work: Sequence[Work]) -> None:
+    screen, experiment = console(), plan.experiment
+    screen.print(as_yaml(plan.config.model_dump(mode="json")))
+    screen.print(size_of(plan), *plan.notes, f"Matchers: {', '.join(experiment.matchers)}\n", sep="\n")
+    qualities = " ".join(experiment.qualities)
+    rows = ((each.policy, each.name, each.depth, each.identities, qualities) for each in experiment.galleries)
+    screen.print(table("Scenarios", ("policy", "gallery", "depth", "identities", "qualities"), rows))
+    tasks, to_run = Counter(task.stage for task in plan.tasks), Counter(each.task.stage for each in work)
+    counts = ((stage, count, count - to_run[stage], to_run[stage]) for stage, count in tasks.items())
+    screen.print(table("Tasks", ("stage", "tasks", "done", "to run"), counts))
+
+
+def show_results(results: Results) -> None:
+    screen, tables = console(), results.tables
+    mark = " (simulated data)" if results.simulated else ""
+    question = results.config["report"]["question"]
+    if question in ("policies", "depth"):
+        title = f"Rank-1 accuracy, people weighed equally{mark}"
+        screen.print(_pivot(title, tables["identification"], "rank1", ["quality", "gallery"], "policy"))
+    else:
+        recall = tables["recall"]
+        lead = recall[recall["lead"]]
+        if question == "size":
+            screen.print(_pivot(f"MA recall{mark}", lead, "recall_ma", ["method", "quality"], "gallery"))
+        else:
+            title = f"Accuracy, mean over galleries{mark}"
+            screen.print(_pivot(title, lead, "accuracy", ["method"], "quality"))
+    gains = tables["paired_gain"]
+    if 0 < len(gains) <= _MOST_GAINS:
+        screen.print(_gains(gains, mark))
+    screen.print(f"Tables: {results.out}/tables\nReport: {results.report}")
+
+
+def _pivot(title: str, frame: "pd.DataFrame", value: str, rows: list[str], column: str) -> Table:
+    means = frame.pivot_table(value, rows, column, sort=False)
+    cells = means.map(lambda rate: "" if rate != rate else f"{rate:.4f}").reset_index()
+    return table(title, cells.columns, cells.itertuples(index=False))
+
+
+def _gains(gains: "pd.DataFrame", mark: str) -> Table:
+    rows = (
+        (
+            gain["contrast"],
+            " ".join(gain[["policy", "gallery", "quality", "method"]].dropna()),
+            gain["metric"],
+            f"{gain['estimate']:+.4f}",
+            f"[{gain['ci_low']:+.4f}, {gain['ci_high']:+.4f}]" if gain["people"] > 1 else "",
+            gain["people"],
+        )
+        for _, gain in gains.iterrows()
+    )
+    header = "contrast", "at", "metric", "gain", "95% HC3 t interval", "people"
+    return table(f"Paired gain{mark}", header, rows)

@@ -1,0 +1,64 @@
+"""Ways for tests to drive matesweep."""
+
+import contextlib
+import io
+from typing import NamedTuple
+
+import pandas as pd
+
+from matesweep.analysis.findings import find
+from matesweep.runner import api, cli
+from matesweep.runner.execution import execute, pending
+from matesweep.runner.progress import Progress
+from matesweep.tasks import shards
+
+SMALL = (
+    "dataset.identities=60",
+    "dataset.probes=30",
+    "matchers.count=3",
+    "matchers.dimensions=32",
+    "trials=2",
+)
+"""A simulated sweep that takes a moment."""
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+def matesweep(*arguments):
+    """Run the command line in this process."""
+    out, err = io.StringIO(), io.StringIO()
+    with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
+        status = cli.main([str(each) for each in arguments])
+    return Outcome(status, out.getvalue(), err.getvalue())
+
+
+def refusal(*arguments):
+    """The one message of a command that must exit 2."""
+    outcome = matesweep(*arguments)
+    assert outcome.status == 2, outcome
+    assert "Traceback" not in outcome.err
+    return outcome.err[outcome.err.index("matesweep: ") :]
+
+
+def executed(*overrides):
+    """The plan, with all its shards written."""
+    plan = api.plan(*map(str, overrides))
+    shards.write(*plan.experiment.locate(plan.experiment.cohort_shard), plan.cohort.table)
+    execute(pending(plan.tasks), plan.config.executor, Progress(quiet=True))
+    return plan
+
+
+def tables(*overrides):
+    """The tables of a run, without the seconds that its report takes. Give `out=`."""
+    plan = executed(*overrides)
+    return find(plan.experiment, plan.config.analysis).tables
+
+
+def assert_same_tables(first, second):
+    assert list(first) == list(second)
+    for name in first:
+        pd.testing.assert_frame_equal(first[name], second[name], check_exact=True, obj=name)
