@@ -1,5 +1,7 @@
 """The protocol: which of a manifest's images are probes, which are candidates, and which are left out."""
 
+import unicodedata
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -8,7 +10,9 @@ from .arrays import Bools, Ints
 from .cohort import CAPTURE, PERSON, PROBE, Cohort, places
 from .datasets import Dataset
 from .errors import InputError, listing
+from .natural import natural_rank
 from .seeds import generator
+from .sheets import column_name
 
 
 def choose_cohort(
@@ -18,14 +22,17 @@ def choose_cohort(
 
     Each of `distractors` is the only image of a filler identity with the same name.
     """
-    manifest = _selected(dataset.manifest(), dataset.where)
+    whole = dataset.manifest()
+    manifest = _selected(whole, dataset.where)
+    notes = []
+    if len(manifest) < len(whole):
+        notes.append(f"Left out {len(whole) - len(manifest):,} images by dataset.where.")
     if distractors is not None:
         manifest = _with_distractors(manifest, distractors)
     manifest = manifest.sort_by("image").combine_chunks()
     _refuse_repeats(manifest["image"])
     person = _numbered(manifest["identity"])
     capture = _capture_order(manifest, person)
-    notes = []
 
     if "role" in manifest.column_names:
         probe = np.array(pc.equal(manifest["role"], "probe").fill_null(False))
@@ -48,6 +55,11 @@ def choose_cohort(
             notes.append(f"Left out {scarce.sum():,} identities with fewer than {needed} images.")
         if same_day.any():
             notes.append(f"Left out {same_day.sum():,} images from their probe's own day.")
+        if tied := _tied_with_probe(manifest, person, probe):
+            notes.append(
+                f"{tied:,} candidates have their probe's number in captured. They were kept, because numbers "
+                "are not days; if they are a spreadsheet's dates, set dataset.date_format=serial."
+            )
         if not probe.any():
             raise InputError(
                 f"no identity has more than dataset.min_images={needed} images (counting only those from "
@@ -67,17 +79,25 @@ def choose_cohort(
 
 
 def _selected(manifest: pa.Table, where: dict[str, tuple[str, ...]]) -> pa.Table:
-    for name, values in where.items():
+    """The rows that have one of the values of each attribute, in any letter case."""
+    for typed, values in where.items():
+        name = typed if typed in manifest.column_names else column_name(typed)
         if name not in manifest.column_names:
             raise InputError(f"dataset.where: no column {name!r} among {', '.join(manifest.column_names)}")
         column = manifest[name].cast(pa.string())
         present = column.unique().drop_null().sort().to_pylist()
-        if unknown := sorted(set(values) - set(present)):
+        wanted = set(map(_folded, values))
+        chosen = [value for value in present if _folded(value) in wanted]
+        if unknown := [value for value in values if _folded(value) not in map(_folded, chosen)]:
             raise InputError(f"dataset.where: no row has {name}={unknown[0]}; there are {listing(present)}")
-        manifest = manifest.filter(pc.is_in(column, pa.array(values, pa.string())))
+        manifest = manifest.filter(pc.is_in(column, pa.array(chosen, pa.string())))
     if not len(manifest):
         raise InputError("the data set has no images")
     return manifest
+
+
+def _folded(value: str) -> str:
+    return unicodedata.normalize("NFKC", value).casefold()
 
 
 def _with_distractors(manifest: pa.Table, distractors: pa.Array) -> pa.Table:
@@ -104,9 +124,7 @@ def _capture_order(manifest: pa.Table, person: Ints) -> Ints:
         captured = np.array(pc.rank(manifest["captured"], tiebreaker="dense"))
     order = np.lexsort((captured, person))
     if ((np.diff(person[order]) == 0) & (np.diff(captured[order]) == 0)).any():
-        padded = pc.replace_substring_regex(manifest["image"], r"(\d+)", "0" * 20 + r"\1")
-        natural = pc.rank(pc.replace_substring_regex(padded, r"0*(\d{20,})", r"\1"), tiebreaker="first")
-        order = np.lexsort((np.array(natural), captured, person))
+        order = np.lexsort((natural_rank(manifest["image"]), captured, person))
     return places(person, order)
 
 
@@ -117,7 +135,18 @@ def _before_latest(manifest: pa.Table, person: Ints, latest: Bools) -> Bools:
     day = np.array(manifest["captured"].cast(pa.date32()).cast(pa.int32()).fill_null(0))
     last_day = np.empty(person.max() + 1, day.dtype)
     last_day[person[latest]] = day[latest]
-    return np.less(day, last_day[person])
+    earlier: Bools = day < last_day[person]
+    return earlier
+
+
+def _tied_with_probe(manifest: pa.Table, person: Ints, probe: Bools) -> int:
+    """Where `captured` is a number, how many candidates share it with their identity's probe."""
+    if "captured" not in manifest.column_names or pa.types.is_temporal(manifest["captured"].type):
+        return 0
+    captured = np.array(manifest["captured"])
+    of_probe = np.full(person.max() + 1, np.nan)
+    of_probe[person[probe]] = captured[probe]
+    return int((captured == of_probe[person])[~probe].sum())
 
 
 def _within_cap(person: Ints, probe: Bools, cap: int | None, seed: int) -> Bools:

@@ -1,0 +1,2 @@
+# Vectors that were computed elsewhere: a folder for each matcher, below matchers.path.
+name: embeddings

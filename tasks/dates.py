@@ -1,0 +1,99 @@
+"""A manifest's `captured` column, as dates or as numbers."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Annotated, Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+from pydantic import AfterValidator
+
+from .errors import InputError
+from .sheets import NUMBER, Sheet
+
+Moments = NDArray[np.datetime64]
+
+# Days are compared with these after each run of punctuation has become one space.
+_CLEAR = ("%Y %m %d", "%Y%m%d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d%b%Y", "%d %b %y")
+_ORDERS = {"day-first": ("%d %m %Y", "%d %m %y"), "month-first": ("%m %d %Y", "%m %d %y")}
+_TIMES = ("%H:%M:%S", "%H:%M:%S.%f", "%H:%M", "%I:%M:%S %p", "%I:%M %p")
+_DAY_AND_TIME = r"^(?P<day>.*?)(?:[T ](?P<time>\d\d?:\d\d[\d:.]*(?: [AaPp][Mm])?) ?(?:Z|UTC|[+-][\d:]+)?)?$"
+_COMPACT = r"^(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d$"
+_SERIAL_ZERO = np.datetime64("1899-12-30", "us")
+_SERIAL_END = 2_958_466
+"""The day after a spreadsheet's last, 9999-12-31."""
+
+
+def _known(name: str) -> str:
+    if name not in ("auto", "serial", *_ORDERS) and "%" not in name:
+        raise ValueError("should be auto, day-first, month-first, serial, or a format such as %d%m%Y")
+    return name
+
+
+DateFormat = Annotated[str, AfterValidator(_known)]
+
+
+def read_captured(sheet: Sheet, date_format: str) -> pa.Array:
+    """Timestamps as they are written, with any time zone ignored; or floats if every value is a number."""
+    encoded = sheet.filled("captured").combine_chunks().dictionary_encode()
+    values, which = encoded.dictionary, np.array(encoded.indices)
+    numeric = np.array(pc.match_substring_regex(values, NUMBER))
+    compact = pc.all(pc.match_substring_regex(values, _COMPACT)).as_py()
+    if date_format == "serial":
+        days = np.array(pc.if_else(numeric, values, "nan").cast(pa.float64()))
+        days[(days < 0) | (days >= _SERIAL_END)] = np.nan
+        moments = _SERIAL_ZERO + np.round(days * 86400).astype("timedelta64[s]")
+    elif "%" in date_format:
+        try:
+            moments = _parsed(values, [date_format])
+        except ValueError as error:
+            raise InputError(f"dataset.date_format={date_format}: {error}") from None
+    elif date_format == "auto" and numeric[which].mean() > 0.5 and not compact:
+        sheet.refuse(~numeric[which], "captured is a number in most rows, but not in", "captured")
+        return values.cast(pa.float64()).take(which)
+    else:
+        moments = _usual(sheet, values, which, date_format)
+    fault = f"captured is not a date (with dataset.date_format={date_format})"
+    sheet.refuse(np.isnat(moments)[which], fault, "captured")
+    return pa.array(moments[which])
+
+
+def _usual(sheet: Sheet, values: pa.Array, which: NDArray[Any], date_format: str) -> Moments:
+    """Dates in the usual spellings. One order of day and month holds for the whole column."""
+    day, time = pc.extract_regex(pc.replace_substring_regex(values, r"\s+", " "), _DAY_AND_TIME).flatten()
+    days, times = day.dictionary_encode(), time.dictionary_encode()
+    words = pc.utf8_trim_whitespace(pc.replace_substring_regex(days.dictionary, r"[-./:, ]+", " "))
+    orders = list(_ORDERS) if date_format == "auto" else [date_format]
+    readings = [_parsed(words, [*_ORDERS[order], *_CLEAR])[np.array(days.indices)] for order in orders]
+    whole = [each for each in readings if not np.isnat(each).any()]
+    if len(whole) == 2:
+        sheet.refuse(
+            (whole[0] != whole[1])[which],
+            "captured reads both ways; set dataset.date_format to day-first or month-first",
+            "captured",
+        )
+    clock = _parsed(pc.if_else(pc.equal(times.dictionary, ""), "0:00", times.dictionary), _TIMES)
+    since_midnight = (clock - clock.astype("datetime64[D]"))[np.array(times.indices)]
+    moments: Moments = min(readings, key=lambda each: np.isnat(each)[which].sum()) + since_midnight
+    return moments
+
+
+def _parsed(values: pa.Array, formats: Sequence[str]) -> Moments:
+    """Each value by the first format that fits it, or NaT."""
+    import pandas as pd
+
+    text = values.to_pandas()
+    moments = np.full(len(text), "NaT", "datetime64[us]")
+    for each in formats:
+        left = np.isnat(moments)
+        found = pd.to_datetime(text[left], format=each, errors="coerce", utc=True).dt.tz_localize(None)
+        if "%y" in each:
+            # No picture is from the future, so 62 is 1962.
+            found = found.mask(found.dt.year > datetime.now().year, found - pd.DateOffset(years=100))
+        moments[left] = found
+    moments[np.array(pc.is_in(values, pa.array(["now", "today"])))] = (
+        "NaT"  # pandas reads the clock for these.
+    )
+    return moments
