@@ -1,0 +1,2 @@
+# The matchers of dataset=scores, which chooses them itself.
+name: scores
