@@ -63,6 +63,10 @@ def run_plan(planned: Plan, progress: Progress) -> Results:
     work = pending(planned.tasks)
     progress.note(f"{len(work):,} of {len(planned.tasks):,} tasks to run.")
     execute(work, config.executor, progress)
+    if config.report.faces:
+        from .thumbnails import save_thumbnails
+
+        save_thumbnails(planned)
     return _reduce(folder, record, _Reduction(analysis=config.analysis, report=config.report), progress)
 
 
@@ -108,4 +112,8 @@ def _reduce(folder: Folder, record: Record, settings: _Reduction, progress: Prog
         advance()
     if earlier := folder.publish(record, files):
         progress.note(f"The results of another run were here. They are now in {earlier}.")
+    if settings.analysis.export:
+        from ..analysis.export import write_scores
+
+        write_scores(record.experiment)
     return Results.open(folder)
