@@ -79,3 +79,5 @@ class Report(Settings):
     identity or the number of identities changes."""
     faces: bool = False
     """Show faces. `run` then saves thumbnails in OUT, so check that the data set's licence allows it."""
+    figures: bool = True
+    """Draw the figures. Without them the report keeps its text and tables, and takes a moment."""
