@@ -16,7 +16,7 @@ from .sheets import NUMBER, Sheet
 Moments = NDArray[np.datetime64]
 
 # Days are compared with these after each run of punctuation has become one space.
-_CLEAR = ("%Y %m %d", "%Y%m%d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d%b%Y", "%d %b %y")
+_CLEAR = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d%b%Y", "%d %b %y")
 _ORDERS = {"day-first": ("%d %m %Y", "%d %m %y"), "month-first": ("%m %d %Y", "%m %d %y")}
 _TIMES = ("%H:%M:%S", "%H:%M:%S.%f", "%H:%M", "%I:%M:%S %p", "%I:%M %p")
 _DAY_AND_TIME = r"^(?P<day>.*?)(?:[T ](?P<time>\d\d?:\d\d[\d:.]*(?: [AaPp][Mm])?) ?(?:Z|UTC|[+-][\d:]+)?)?$"
@@ -65,6 +65,7 @@ def _usual(sheet: Sheet, values: pa.Array, which: NDArray[Any], date_format: str
     day, time = pc.extract_regex(pc.replace_substring_regex(values, r"\s+", " "), _DAY_AND_TIME).flatten()
     days, times = day.dictionary_encode(), time.dictionary_encode()
     words = pc.utf8_trim_whitespace(pc.replace_substring_regex(days.dictionary, r"[-./:, ]+", " "))
+    words = pc.replace_substring_regex(words, r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3")
     orders = list(_ORDERS) if date_format == "auto" else [date_format]
     readings = [_parsed(words, [*_ORDERS[order], *_CLEAR])[np.array(days.indices)] for order in orders]
     whole = [each for each in readings if not np.isnat(each).any()]

@@ -8,7 +8,6 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from itertools import islice
 from typing import Annotated, Self
 
 import numpy as np
@@ -180,13 +179,15 @@ def _parquet(location: str, file: pa.NativeFile) -> Sheet:
 def _csv(location: str, file: pa.NativeFile, encoding: str, headers: set[str]) -> Sheet:
     """The header is the first row that names the most of `headers`. Rows above it are titles."""
     start = codecs.getincrementaldecoder(encoding)().decode(file.read_at(min(file.size(), 2**16), 0))
-    choices = []
-    for number, line in enumerate(islice(io.StringIO(start.lstrip("\ufeff"), None), HEADER_ROWS), 1):
+    lines, choices = io.StringIO(start.lstrip("\ufeff"), newline=None).readlines(), []
+    for number, line in enumerate(lines[:HEADER_ROWS], 1):
         delimiter = ","
         with suppress(csv.Error):
             delimiter = csv.Sniffer().sniff(line, _DELIMITERS).delimiter
         choices.append((number, delimiter, _names(next(csv.reader([line], delimiter=delimiter)))))
-    number, delimiter, names = max(choices, key=lambda choice: (len(headers & {*choice[2]}), any(choice[2])))
+    if len(lines) < 2:
+        raise InputError(f"{location} has no rows")
+    number, delimiter, names = max(choices, key=lambda choice: (len(headers & {*choice[2]}), len(choice[2])))
     if not headers <= set(names):
         return Sheet(location, pa.table([pa.nulls(0)] * len(names), names), np.empty(0, int))
     file.seek(0)
