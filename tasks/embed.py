@@ -2,8 +2,9 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -18,9 +19,12 @@ from .checkpoints import File
 from .errors import InputError
 from .images import Look
 from .preprocessing import Preprocessing
+from .streams import batched
 from .task import Task
 
 VERSION = 1
+_FACES_AT_ONCE = 16
+"""A thread decodes at least this many before it turns to the network, so each stays in the CPU's caches."""
 
 Device = Literal["cpu", "cuda"]
 Network = Callable[[NDArray[Any]], Any]
@@ -58,15 +62,18 @@ class Model(ABC):
     def embed(self, album: Album, look: Look, threads: int) -> Vectors:
         network = _loaded(self, threads)
 
-        def tensor(faces: Sequence[Image.Image]) -> NDArray[Any]:
-            return self.preprocessing.tensor(faces, self.dtype)
+        def tensors(faces: Sequence[Image.Image]) -> Iterator[NDArray[Any]]:
+            return (self.preprocessing.tensor(some, self.dtype) for some in batched(faces, self.batch))
 
+        def embedded(batches: Iterable[NDArray[Any]]) -> list[Vectors]:
+            return [self._fused(network, batch) for batch in batches]
+
+        group = self.batch * -(-_FACES_AT_ONCE // self.batch)
         if self.concurrent:
-            parts = list(
-                album.process(lambda faces: self._fused(network, tensor(faces)), look, self.batch, threads)
-            )
+            groups = album.process(lambda faces: embedded(tensors(faces)), look, group, threads)
         else:
-            parts = [self._fused(network, each) for each in album.process(tensor, look, self.batch, threads)]
+            groups = map(embedded, album.process(lambda faces: list(tensors(faces)), look, group, threads))
+        parts = list(chain.from_iterable(groups))
         if len(sizes := sorted({part.shape[1] for part in parts})) > 1:
             raise InputError(f"{self.file.location} gives embeddings of {sizes[0]} and {sizes[1]} dimensions")
         return np.concatenate(parts)

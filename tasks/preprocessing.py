@@ -72,7 +72,8 @@ class Preprocessing(Settings):
         mean, std = _spread(self)
         values = pixels.astype(np.float32, order="C")
         values -= mean
-        values /= std
+        if set(self.std) != {1}:
+            values /= std
         return values.astype(dtype, copy=False)
 
     def mirrored(self, tensor: NDArray[Any]) -> NDArray[Any]:
@@ -85,6 +86,6 @@ def _rgb(face: Image.Image) -> Image.Image:
 
 @lru_cache(maxsize=1)
 def _spread(preprocessing: Preprocessing) -> list[NDArray[np.float32]]:
-    """The mean and std for a whole row of pixels. NumPy is ten times slower along an axis of three."""
+    """The mean and std for a whole row of pixels. NumPy is slow along an axis of three."""
     shape = (3, 1, 1) if preprocessing.layout == "NCHW" else (preprocessing.size, 3)
     return [np.resize(np.array(each, np.float32), shape) for each in (preprocessing.mean, preprocessing.std)]

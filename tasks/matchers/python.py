@@ -2,8 +2,8 @@
 
 import importlib
 import inspect
-import pkgutil
 import posixpath
+import pydoc
 import sys
 import traceback
 from collections.abc import Callable, Iterator
@@ -120,9 +120,16 @@ def _resolve(target: str, sources: tuple[str, ...]) -> tuple[Callable[..., Any],
     files = [file for source in sources for file in _files(source)]
     sys.path += sorted(set(map(storage.parent, sources)) - set(sys.path))
     importlib.invalidate_caches()
-    with _blaming(f"importing matchers.factory {target} (matchers.sources lists your own modules)"):
-        factory = pkgutil.resolve_name(target)
-        files.append(inspect.getfile(inspect.unwrap(factory)))
+    try:
+        # Unlike pkgutil's resolver, this one tells a missing module from one whose own imports fail.
+        factory = pydoc.locate(target)
+    except pydoc.ErrorDuringImport as error:
+        raise InputError(f"matchers.factory: cannot import {target}: {error}") from error
+    if not inspect.isfunction(factory) and not inspect.ismethod(factory) and not inspect.isclass(factory):
+        raise InputError(
+            f"matchers.factory: there is no function or class {target}; is its file in matchers.sources?"
+        )
+    files.append(inspect.getfile(inspect.unwrap(factory)))
     digests = {file: storage.digest(file) for file in files}
     for file, digest in digests.items():
         # Python would go on with the code that it has, and the cache would file it under the new text.
