@@ -54,7 +54,7 @@ def exists(location: str) -> bool:
         return storage.is_file(location)
     try:
         fetched(location)
-    except InputError:
+    except (InputError, RunError):  # Offline, or behind a mirror, a missing file is a failed download.
         return False
     return True
 

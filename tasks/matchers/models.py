@@ -62,7 +62,7 @@ class ModelPool(Pool):
     path: Annotated[tuple[Location, ...], OneOrMore, Field(min_length=1)]
     """One or a list of: a model's file, a folder of them, a pattern, or `hf://owner/repo/file`."""
     preset: Preprocessing | None = None
-    """A preset's name, or the keys of a preprocessing. An ONNX model's own `<name>.yaml` comes first."""
+    """A preset's name, or the keys of a preprocessing. An ONNX model's own `.yaml` comes first."""
     mirror: bool = False
     """Add the embedding of each face's mirror image to its own."""
     device: Device = "cpu"

@@ -122,6 +122,9 @@ class OnnxPool(ModelPool):
         )
 
     def _preprocessing(self, location: str) -> Preprocessing:
+        # A user cannot edit what is on the Hub, so there the preset has the last word.
+        if self.preset and location.startswith(checkpoints.HUB):
+            return self.preset
         beside = posixpath.splitext(location)[0] + ".yaml"
         if checkpoints.exists(beside):
             try:
