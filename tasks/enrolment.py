@@ -1,9 +1,9 @@
 """The enrol stage: for each policy and trial, an order of the identities and of each one's candidates."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 import pyarrow as pa
@@ -56,6 +56,24 @@ def positions(cohort: Cohort, seed: int, trial: int) -> Ints:
     return position
 
 
+def draws_of(
+    candidates: Candidates, policy: str, seed: int, trials: range, matcher: VectorMatcher | None = None
+) -> Iterator[pa.Table]:
+    """For each trial, the columns of `Enrolment`."""
+    cohort, person = candidates.cohort, candidates.person
+    draws = [generator(seed, f"policy {policy}", trial) for trial in trials]
+    priorities = function_named(POLICIES, policy)(candidates, draws, *([matcher] if matcher else []))
+    for trial, priority in zip(trials, priorities, strict=True):
+        slot = places(person, ordered(person, priority)) + 1
+        share = generator(seed, "uneven depths", trial).integers(1, 2**16, cohort.people, np.uint16)
+        columns = {
+            "slot": np.minimum(slot, MAX_DEPTH).astype(np.uint16),
+            "position": positions(cohort, seed, trial)[person],
+            "share": share[person],
+        }
+        yield pa.table(columns)
+
+
 @dataclass(frozen=True, kw_only=True)
 class EnrolTask(Task):
     """Writes one row for each trial and candidate, in that order."""
@@ -70,23 +88,9 @@ class EnrolTask(Task):
     trials: range
 
     def compute(self, wanted: Sequence[str], threads: int) -> Iterator[tuple[str, pa.Table]]:
-        cohort = load_cohort(self.cohort)
-        candidates = Candidates(cohort, self.attribute)
-        person = candidates.person
-        draws = [generator(self.seed, f"policy {self.policy}", trial) for trial in self.trials]
-        extra = [] if self.matcher is None else [self.matcher]
-        priorities = function_named(POLICIES, self.policy)(candidates, draws, *extra)
-        parts = []
-        for trial, priority in zip(self.trials, priorities, strict=True):
-            slot = places(person, ordered(person, priority)) + 1
-            share = generator(self.seed, "uneven depths", trial).integers(1, 2**16, cohort.people, np.uint16)
-            columns = {
-                "slot": np.minimum(slot, MAX_DEPTH).astype(np.uint16),
-                "position": positions(cohort, self.seed, trial)[person],
-                "share": share[person],
-            }
-            parts.append(pa.table(columns))
-        yield wanted[0], pa.concat_tables(parts)
+        candidates = Candidates(load_cohort(self.cohort), self.attribute)
+        drawn = draws_of(candidates, self.policy, self.seed, self.trials, self.matcher)
+        yield wanted[0], pa.concat_tables(drawn)
 
 
 @dataclass(frozen=True)
@@ -97,6 +101,11 @@ class Enrolment:
     position: Ints
     share: Ints
     """Out of 65,536: the part of an uneven gallery's depth that the identity enrols, rounded up."""
+
+    @classmethod
+    def of(cls, tables: Iterable[pa.Table], candidates: int) -> Self:
+        table = pa.concat_tables(tables)
+        return cls(**{name: table[name].to_numpy().reshape(-1, candidates) for name in table.column_names})
 
     def depth(self, gallery: Gallery, part: slice = slice(None)) -> Ints | int:
         return (
@@ -112,5 +121,4 @@ class Enrolment:
 
 @lru_cache(maxsize=4)
 def load_enrolment(locations: tuple[str, ...], candidates: int) -> Enrolment:
-    table = pa.concat_tables(map(shards.read, locations))
-    return Enrolment(**{name: table[name].to_numpy().reshape(-1, candidates) for name in table.column_names})
+    return Enrolment.of(map(shards.read, locations), candidates)
