@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 
 from ..tasks.experiment import Experiment
 from .findings import Findings
+from .report import report_files
 from .settings import Report
 
 _ROWS_AT_ONCE = 2**20
@@ -29,7 +30,7 @@ def result_files(
     }
     for name, frame in findings.tables.items():
         files |= table_files(name, pa.Table.from_pandas(frame, preserve_index=False))
-    return files
+    return files | report_files(findings, report, config, notes)
 
 
 def table_files(name: str, table: pa.Table) -> dict[str, bytes]:

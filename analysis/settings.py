@@ -81,3 +81,5 @@ class Report(Settings):
     """Show faces. `run` then saves thumbnails in OUT, so check that the data set's licence allows it."""
     figures: bool = True
     """Draw the figures. Without them the report keeps its text and tables, and takes a moment."""
+    fonts: Annotated[tuple[str, ...], OneOrMore] = ()
+    """Installed font families, for the letters in names that DejaVu Sans lacks."""

@@ -20,7 +20,7 @@ from matplotlib.transforms import Affine2D, Bbox, TransformedBbox
 from numpy.typing import ArrayLike
 from PIL import Image
 
-from .styles import Style
+from .styles import RING, Style
 from .words import printable
 
 FONT_SIZE = 7.5
@@ -88,13 +88,12 @@ class Canvas:
         )
 
     def line(self, xs: ArrayLike, ys: ArrayLike, style: Style, width: float = 1.1) -> None:
-        """NaN breaks it. The marker `O` is a ring that fits around the others."""
+        """NaN breaks it."""
         marker: dict[str, Any] = {"marker": style.marker, "markersize": 3.4, "markeredgewidth": 0.4}
-        if style.marker == "O":
+        if style.marker == RING:
             marker = {"marker": "o", "markersize": 8, "markeredgewidth": 1, "markerfacecolor": "none"}
-        self._figure.add_artist(
-            Line2D(xs, ys, width, style.dash, style.colour, transform=self._inches, zorder=1, **marker)  # type: ignore[arg-type]
-        )
+        pen: dict[str, Any] = {"linewidth": width, "linestyle": style.dash, "color": style.colour}
+        self._figure.add_artist(Line2D(xs, ys, transform=self._inches, zorder=1, **pen, **marker))
 
     def strokes(self, xs: ArrayLike, ys: ArrayLike, colour: str, width: float) -> None:
         """Separate straight lines, as one artist. Each argument is (end, line)."""

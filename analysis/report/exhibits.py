@@ -1,12 +1,14 @@
 """What a section of the report consists of: tables and charts, as plain values."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Self
 
+from ...tasks.arrays import Floats
 from .styles import Style
 
-Numbers = Sequence[float]
+Numbers = Sequence[float] | Floats
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,9 +19,9 @@ class Exhibit:
     caption: str
     """How to read it."""
     source: str = ""
-    """The table in OUT/tables that has its numbers in full."""
+    """The table that has its numbers in full."""
     paper: str = ""
-    """The item of a paper that it matches."""
+    """Its counterpart in one of the two papers."""
 
 
 class Best(str):
@@ -35,8 +37,13 @@ class Table(Exhibit):
     rows: Sequence[Sequence[str]]
 
 
+def grouped(groups: Iterable[str], *headings: str) -> list[tuple[str, str]]:
+    """The same columns under each group."""
+    return [(group, heading) for group in groups for heading in headings]
+
+
 def plain(*headings: str) -> list[tuple[str, str]]:
-    return [("", heading) for heading in headings]
+    return grouped([""], *headings)
 
 
 class Axis(NamedTuple):
@@ -45,8 +52,8 @@ class Axis(NamedTuple):
     """`rate` and `points` show fractions in percent, and a `rate` stays within 0 and 100."""
     names: Sequence[str] = ()
     """Categories, at 0, 1, 2 ..."""
-    free: bool = False
-    """Each panel has its own range."""
+    shared: Literal["chart", "row", "panel"] = "chart"
+    """How far one range reaches."""
 
 
 class Series(NamedTuple):
@@ -66,8 +73,10 @@ class Series(NamedTuple):
         metric: str,
         interval: Literal["bars", "band"] = "bars",
     ) -> Self:
-        """From a column of some rows, and its `_low` and `_high`."""
-        value, low, high = ([row[metric + end] for row in rows] for end in ("", "_low", "_high"))
+        """From a column of some rows, and its `_low` and `_high` if there are any."""
+        value, low, high = (
+            [row.get(metric + end, math.nan) for row in rows] for end in ("", "_low", "_high")
+        )
         return cls(style, list(at), value, low, high, interval)
 
 
@@ -117,7 +126,8 @@ class Chart(Exhibit):
     value: Axis = Axis()
     scope: str = ""
     """What all the panels have in common, such as the gallery. The figure shows it, to stand on its own."""
-    columns: int = 4
+    rows: Sequence[str] = ()
+    """The label of each row of panels. Without any, the panels wrap."""
     sideways: bool = False
     """`at` runs down the side, and `value` along the bottom."""
     square: bool = False
@@ -125,6 +135,16 @@ class Chart(Exhibit):
     """What the colours of cells stand for."""
 
 
-def dodged(count: int, place: int, among: int) -> list[float]:
-    """The places of `count` categories, moved aside so that the intervals of several series stay apart."""
-    return [each + (place - (among - 1) / 2) * min(0.12, 0.7 / among) for each in range(count)]
+Part = str | Table | Chart
+"""Text is a paragraph."""
+
+
+class Section(NamedTuple):
+    name: str
+    title: str
+    parts: Sequence[Part]
+
+
+def dodged(places: Iterable[float], rank: int, among: int, apart: float = 0.24) -> list[float]:
+    """The places of one of several series, moved aside so that their intervals stay apart."""
+    return [each + (rank - (among - 1) / 2) * apart for each in places]

@@ -48,7 +48,7 @@ class Plot:
         downwards = (self.chart.at if self.chart.sideways else self.chart.value).names
         return self.box.top + (share if downwards else 1 - share) * self.box.height
 
-    def inches(self, at: Numbers | Floats, value: Numbers | Floats) -> tuple[Floats, Floats]:
+    def inches(self, at: Numbers, value: Numbers) -> tuple[Floats, Floats]:
         along, across = placed(self.chart.at, at), placed(self.chart.value, value)
         return (self.xs(across), self.ys(along)) if self.chart.sideways else (self.xs(along), self.ys(across))
 

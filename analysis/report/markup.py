@@ -57,7 +57,9 @@ def grid(table: Table) -> Grid:
     above: Sequence[str] = ()
     nested = len({row[0] for row in rows}) < len(rows)
     for row in rows:
-        same = next((place for place in range(count - 1) if row[: place + 1] != above[: place + 1]), count - 1)
+        same = next(
+            (place for place in range(count - 1) if row[: place + 1] != above[: place + 1]), count - 1
+        )
         if not blocks or (nested and row[0] != above[0]):
             blocks.append([])
         blocks[-1].append([*[""] * same, *row[same:count], *(row[count + place] for place in kept)])
@@ -88,7 +90,10 @@ _TEMPLATES = Environment(
     keep_trailing_newline=True,
 )
 _TEMPLATES.globals |= {"grid": grid, "PAGE_ROWS": PAGE_ROWS, "MOST_ROWS": MOST_ROWS}
-_TEMPLATES.tests |= {"best": lambda cell: isinstance(cell, Best), "table": lambda each: isinstance(each, Table)}
+_TEMPLATES.tests |= {
+    "best": lambda cell: isinstance(cell, Best),
+    "table": lambda each: isinstance(each, Table),
+}
 _TEMPLATES.filters |= {
     "prose": _marked_html,
     "printable": printable,

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ...tasks.experiment import Scenario
 from ...tasks.galleries import Gallery
-from ..contrasts import SCENARIO
+from ..contrasts import SCENARIO, Pair, pairs_of
 from ..findings import Findings
 from ..settings import Report
 from . import styles
@@ -19,13 +19,14 @@ from .words import named
 Row = Mapping[str, Any]
 """An undefined value is NaN, and so is every value of a row that a table lacks."""
 
+DEPTH, SIZE, UNEVEN = "Image depth", "Identity depth", "Uneven depth"
 _USUAL_POLICIES = ("uniform", "balanced", "farthest", "recent")
 
 
 class Run:
-    def __init__(self, findings: Findings, report: Report, config: Mapping[str, Any]) -> None:
+    def __init__(self, findings: Findings, report: Report, thumbnails: Mapping[str, bytes]) -> None:
         self.experiment, self.settings, self.tables = findings.experiment, findings.settings, findings.tables
-        self.report, self.config = report, config
+        self.report, self.thumbnails = report, thumbnails
         self.matchers, self.pool = self.experiment.matchers, len(self.experiment.matchers)
         self.qualities = list(self.experiment.qualities)
         self.policies = list(self.experiment.enrolment_shards)
@@ -51,6 +52,25 @@ class Run:
     def lead(self, scenario: Scenario, method: str) -> Row:
         """The row of `recall` that a method's bare name stands for."""
         return self.row("recall", scenario, method=method, lead=True)
+
+    def rank1(self, scenario: Scenario) -> Row:
+        """One matcher's rank-1 accuracy with its interval, or the mean of several with their range."""
+        rows = self.rows("identification", scenario)
+        return rows[0] if self.pool == 1 else span((row["rank1"] for row in rows), "rank1")
+
+    def threshold(self, scenario: Scenario, method: str) -> Row:
+        """The mean over matchers, with their range."""
+        rows = self.rows("thresholds", scenario, method=method)
+        return span((row["threshold"] for row in rows), "threshold")
+
+    @cached_property
+    def gains(self) -> list[Row]:
+        return records(self.tables["paired_gain"])
+
+    @cached_property
+    def contrasts(self) -> dict[str, Pair]:
+        """One pair of each contrast, which tells what it compares."""
+        return {pair.contrast: pair for pair in pairs_of(self.settings, self.experiment)[0]}
 
     def method(self, rule: str, **options: str) -> str | None:
         """The run's first method that is defined this way, whatever the user has named it."""
@@ -90,11 +110,16 @@ class Run:
         return [Scenario(self.gallery, quality) for quality in self.qualities]
 
     @cached_property
+    def hardest(self) -> Scenario:
+        """That gallery at the quality of lowest rank-1 accuracy; of equals, the last."""
+        return min(reversed(self.ladder), key=lambda scenario: self.rank1(scenario)["rank1"])
+
+    @cached_property
     def families(self) -> dict[str, list[Gallery]]:
-        """The first policy's galleries by the letter that their names start with: E, U, I."""
+        """The first policy's galleries, by what sets those of a family apart."""
         families = defaultdict(list)
         for gallery in self.galleries:
-            families[gallery.name[0]].append(gallery)
+            families[UNEVEN if gallery.uneven else SIZE if gallery.name[0] == "I" else DEPTH].append(gallery)
         return dict(families)
 
     @cached_property
@@ -108,19 +133,15 @@ class Run:
         chosen = [each for each in self.experiment.galleries if each.name in names]
         return [Scenario(gallery, quality) for quality in self.qualities for gallery in chosen]
 
-    @property
-    def headings(self) -> list[str]:
-        return ["Quality", *["Policy"] * (len(self.policies) > 1), "Gallery"]
+    def under(self, policy: str, gallery: Gallery) -> Gallery:
+        return gallery.model_copy(update={"policy": policy})
 
-    def labels(self, scenario: Scenario) -> list[str]:
-        """The cells below `headings`."""
-        policy, gallery, quality = scenario.key
-        return [quality, *[policy] * (len(self.policies) > 1), gallery]
-
-    def by_scenario(
-        self, cells: Callable[[Scenario], Iterable[str]], galleries: Sequence[Gallery] = ()
-    ) -> list[list[str]]:
-        return [[*self.labels(each), *cells(each)] for each in self.scenarios(galleries)]
+    def is_at(self, gain: Row, scenario: Scenario) -> bool:
+        """Whether a row of a table of gains is of a scenario, but for what its contrast varies."""
+        varies = self.contrasts[gain["contrast"]].varies
+        return all(
+            gain[name] == own for name, own in zip(SCENARIO, scenario.key, strict=True) if name != varies
+        )
 
     def scope(self, gallery: Gallery | None = None, mark: Callable[[str], str] = str) -> str:
         """Names a gallery, and the first policy if there are others."""
@@ -132,12 +153,19 @@ class Run:
         """`gallery`, for a sentence."""
         return self.scope(self.gallery, named)
 
+    @property
+    def rank1_interval(self) -> str:
+        """What `rank1` gives, for a caption."""
+        return "with its 95% interval" if self.pool == 1 else "as the mean over matchers, with their range"
+
 
 def records(frame: pd.DataFrame) -> list[Row]:
     # Comparing pandas' NA raises an error, where NaN is just unequal.
     columns = [each.astype(float) if each.dtype == "Int64" else each for _, each in frame.items()]
     names = list(frame.columns)
-    return [dict(zip(names, row, strict=True)) for row in zip(*(each.tolist() for each in columns), strict=True)]
+    return [
+        dict(zip(names, row, strict=True)) for row in zip(*(each.tolist() for each in columns), strict=True)
+    ]
 
 
 def matching(rows: Iterable[Row], **wanted: object) -> list[Row]:
@@ -159,14 +187,3 @@ def span(values: Iterable[float], name: str) -> Row:
     values = list(values)
     ends = (min(values), max(values)) if len(values) > 1 else (math.nan, math.nan)
     return {name: mean(values), f"{name}_low": ends[0], f"{name}_high": ends[1]}
-
-
-def over_matchers(run: Run, scenario: Scenario) -> Row:
-    """Rank-1 accuracy: one matcher's with its interval, or the mean of several with their range."""
-    rows = run.rows("identification", scenario)
-    return rows[0] if run.pool == 1 else span((row["rank1"] for row in rows), "rank1")
-
-
-def threshold_of(run: Run, scenario: Scenario, method: str) -> Row:
-    """A method's threshold: the mean over matchers, with their range."""
-    return span((row["threshold"] for row in run.rows("thresholds", scenario, method=method)), "threshold")

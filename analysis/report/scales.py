@@ -10,8 +10,6 @@ from ...tasks.arrays import Floats
 from .exhibits import Axis, Numbers
 from .words import number
 
-_MOST_NAMES = 48
-
 
 class Scale(NamedTuple):
     """In the units of `placed`."""
@@ -21,7 +19,7 @@ class Scale(NamedTuple):
     ticks: dict[float, str]
 
 
-def placed(axis: Axis, values: Numbers | Floats) -> Floats:
+def placed(axis: Axis, values: Numbers) -> Floats:
     """Where values lie along an axis. NaN has no place, and nor has zero on a log axis."""
     array = np.asarray(values, float)
     array = np.where(np.isfinite(array), array, np.nan)
@@ -33,8 +31,9 @@ def placed(axis: Axis, values: Numbers | Floats) -> Floats:
 def scale_of(axis: Axis, data: Iterable[Numbers], tight: bool = False) -> Scale:
     """`tight` leaves no margin around the data."""
     if axis.names:
-        names = dict(enumerate(axis.names)) if len(axis.names) <= _MOST_NAMES else {}
-        return Scale(-0.5, len(axis.names) - 0.5, {float(place): name for place, name in names.items()})
+        return Scale(
+            -0.5, len(axis.names) - 0.5, {float(place): name for place, name in enumerate(axis.names)}
+        )
     values = placed(axis, [value for each in data for value in each])
     values = values[~np.isnan(values)]
     low, high = (float(values.min()), float(values.max())) if len(values) else (0.0, 1.0)
@@ -49,7 +48,9 @@ def scale_of(axis: Axis, data: Iterable[Numbers], tight: bool = False) -> Scale:
 
 def _ticks(axis: Axis, low: float, high: float) -> dict[float, str]:
     whole = axis.kind == "whole"
-    locator = MaxNLocator(7 if whole else 5, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=1 if whole else 3)
+    locator = MaxNLocator(
+        7 if whole else 5, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=1 if whole else 3
+    )
     places = [float(each) for each in locator.tick_values(low, high) if low <= each <= high]
     # A locator's zero can be off by a rounding error.
     return {each: number(0 if abs(each) < 1e-9 * (high - low) else each, ",.7g") for each in places}

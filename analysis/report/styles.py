@@ -11,6 +11,11 @@ class Style(NamedTuple):
     marker: str = ""
     dash: str = "-"
 
+    @property
+    def dots(self) -> "Style":
+        """With no line between the markers."""
+        return self._replace(dash="none")
+
 
 _METHODS = (
     *("#0072b2", "#e69f00", "#997700", "#d55e00", "#009e73", "#44bb99", "#882255", "#cc79a7", "#56b4e9"),
@@ -24,6 +29,8 @@ _MARKERS = "osv^DPX<>*h"
 MOST_STYLES = len(_OTHERS)
 GREY = "#8a8a8a"
 MP, MA = Style("MP", _OTHERS[0], "o"), Style("MA", _OTHERS[1], "s")
+RING = "O"
+"""A marker that fits around any other."""
 
 
 def of_methods(names: Iterable[str]) -> dict[str, Style]:
@@ -31,9 +38,12 @@ def of_methods(names: Iterable[str]) -> dict[str, Style]:
     return _styled(names, _METHODS)
 
 
-def of_others(names: Iterable[str]) -> dict[str, Style]:
-    """For galleries, policies or matchers, in colours apart from those of the paper's three methods."""
-    return _styled(names, _OTHERS)
+def of_others(names: Iterable[str], after: int = 0) -> dict[str, Style]:
+    """For galleries, policies or matchers, in colours apart from those of the paper's three methods.
+
+    `after` leaves the first colours to what has them elsewhere.
+    """
+    return _styled(names, _OTHERS[after:] + _OTHERS[:after])
 
 
 def _styled(names: Iterable[str], colours: tuple[str, ...]) -> dict[str, Style]:

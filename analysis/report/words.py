@@ -31,6 +31,10 @@ def capital(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
+def heading(metric: str) -> str:
+    return capital(METRICS[metric])
+
+
 def joined(parts: Iterable[str]) -> str:
     *first, last = parts
     return f"{', '.join(first)} and {last}" if first else last
@@ -57,24 +61,26 @@ def bracket(low: str, high: str) -> str:
     return f"[{low}, {high}]" if low else ""
 
 
+def consensus_paper(item: str) -> str:
+    return f"{item} of the rank-consensus paper"
+
+
 def rate_cell(row: Mapping[str, Any], metric: str) -> str:
     """A rate and its interval, for a table."""
     ends = percent(row[f"{metric}_low"]), percent(row[f"{metric}_high"])
     return f"{percent(row[metric])} {bracket(*ends)}".strip()
 
 
-def rate_phrase(row: Mapping[str, Any], metric: str) -> str:
-    """A rate and its interval, for a sentence."""
-    low, high = percent(row[f"{metric}_low"]), percent(row[f"{metric}_high"])
-    value = f"{percent(row[metric])}%" if percent(row[metric]) else "undefined"
-    return value + (f" (95% interval {low} to {high})" if low else "")
+def share(rate: float) -> str:
+    """For a sentence."""
+    return f"{percent(rate)}%" if percent(rate) else "undefined"
 
 
-def gain_phrase(row: Mapping[str, Any], digits: int = 1) -> str:
+def gain_phrase(row: Mapping[str, Any]) -> str:
     """A row of `paired_gain` with each interval that it has, for a sentence."""
     intervals = [
-        f"{label} {points(row[f'{kind}_low'], digits)} to {points(row[f'{kind}_high'], digits)}"
+        f"{label} {points(row[f'{kind}_low'])} to {points(row[f'{kind}_high'])}"
         for kind, label in (("ci", "95% interval"), ("boot", "with thresholds refitted,"))
         if not math.isnan(row[f"{kind}_low"])
     ]
-    return f"{points(row['estimate'], digits)} points ({'; '.join(intervals) or 'no interval'})"
+    return f"{points(row['estimate'])} points ({'; '.join(intervals) or 'no interval'})"

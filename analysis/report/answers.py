@@ -1,0 +1,221 @@
+"""The answer that the report leads with, for each value of `report.question`."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from ...tasks.experiment import Scenario
+from .run import DEPTH, SIZE, Row, Run, matching, mean
+from .verdicts import ABOVE, BELOW, UNCLEAR, degraded, is_deployable, standing, verdict
+from .words import counted, gain_phrase, joined, named, number, points, share
+
+
+class Question(NamedTuple):
+    title: str
+    paragraphs: Callable[[Run], Iterator[str]]
+    """None, if the run lacks what it `needs`."""
+    needs: str
+    sections: Sequence[str]
+    """Those that come first."""
+
+    def answer(self, run: Run) -> list[str]:
+        return list(self.paragraphs(run)) or [
+            f"This run cannot answer that, which takes {self.needs}. In {run.where}, rank-1 accuracy is "
+            + joined(f"{share(run.rank1(each)['rank1'])} at {named(each.quality)}" for each in run.ladder)
+            + _over_matchers(run)
+        ]
+
+
+def size_of(run: Run) -> str:
+    experiment, cohort = run.experiment, run.experiment.cohort()
+    people = counted(cohort.has_probe.sum(), "person", "people")
+    return (
+        f"{counted(cohort.is_enrolled.sum(), 'identity', 'identities')} to enrol, "
+        f"{counted(len(cohort.probes), 'probe')} of {people}, {counted(run.pool, 'matcher')}, "
+        f"{counted(len(experiment.scenarios), 'scenario')} and {counted(experiment.trials, 'trial')}."
+    )
+
+
+def _methods(run: Run) -> Iterator[str]:
+    if len(run.methods) < 2:
+        return
+    lead, *rivals = run.main_methods
+    yield standing(run) if run.consensus else "This run has no rank consensus, so it compares other methods."
+    rates = "; ".join(_rates(run.lead(run.hardest, method), method) for method in run.main_methods)
+    hardest = ", the hardest quality" * (len(run.qualities) > 1)
+    gains = [
+        f" The paired gain in accuracy of {named(lead)} over {named(rival)} is {gain_phrase(row)}."
+        for rival in rivals
+        for row in _gains_at(run, run.hardest, contrast=f"{lead}-{rival}", metric="accuracy")
+    ]
+    yield (
+        f"In {run.where} at {named(run.hardest.quality)}{hardest}, MP recall, MA recall and TPIR are {rates}."
+        + "".join(gains)
+    )
+    if len(run.methods) > len(run.main_methods):
+        yield _fair_comparison(run)
+
+
+def _rates(row: Row, method: str) -> str:
+    return f"{joined(share(row[each]) for each in ('recall_mp', 'recall_ma', 'tpir'))} for {named(method)}"
+
+
+def _fair_comparison(run: Run) -> str:
+    scenarios, kind = (degraded(run), "degraded scenario") if degraded(run) else (run.scenarios(), "scenario")
+    means = {each: mean(run.lead(one, each)["accuracy"] for one in scenarios) for each in run.methods}
+
+    def best(methods: Sequence[str]) -> list[str]:
+        """With those that it cannot be told from as printed."""
+        top = share(max(means[each] for each in methods))
+        return [each for each in methods if share(means[each]) == top]
+
+    def phrase(methods: Sequence[str]) -> str:
+        return f"{joined(map(named, methods))} ({share(means[methods[0]])})"
+
+    overall, deployable = best(run.methods), [each for each in run.methods if is_deployable(run, each)]
+    text = (
+        f"Of all {len(run.methods)} methods, the highest mean accuracy over the "
+        f"{counted(len(scenarios), kind)} is that of {phrase(overall)}."
+    )
+    if deployable and not set(overall) & set(deployable):
+        text += f" Of those that are not fitted to each scenario, it is that of {phrase(best(deployable))}."
+    return text
+
+
+def _policies(run: Run) -> Iterator[str]:
+    if len(run.policies) < 2:
+        return
+    scenario = run.ladder[0]
+    rates = [
+        f"{share(run.rank1(each)['rank1'])} under {named(each.gallery.policy)}"
+        for each in run.scenarios([run.gallery])
+        if each.quality == scenario.quality
+    ]
+    yield (
+        f"In gallery {named(run.gallery.name)} at {named(scenario.quality)}, rank-1 accuracy is {joined(rates)}"
+        + _over_matchers(run)
+    )
+    for contrast in _policy_contrasts(run):
+        for row in _gains_at(run, scenario, contrast=contrast, metric="rank1"):
+            yield _policy_gain(run, row)
+
+
+def _policy_gain(run: Run, row: Row) -> str:
+    pair = run.contrasts[row["contrast"]]
+    first, second = (named(side.scenario.gallery.policy) for side in (pair.first, pair.second))
+    finding = {
+        ABOVE: f"{first} beats {second}",
+        BELOW: f"{first} loses to {second}",
+        UNCLEAR: f"This run does not tell {first} from {second}",
+    }
+    text = (
+        f"{finding[verdict(row)]}: the paired gain is {gain_phrase(row)}. With {first}, {row['better']:,} of "
+        f"{counted(row['people'], 'person', 'people')} did better, {row['worse']:,} worse and "
+        f"{row['equal']:,} the same."
+    )
+    if points(row["mc_error"]):
+        text += (
+            f" The gain in a single trial ranges from {points(row['trial_min'])} to {points(row['trial_max'])}, "
+            f"and the mean of {run.experiment.trials:,} has a Monte Carlo error of "
+            f"{number(100 * row['mc_error'], '.2f')} points."
+        )
+    return text
+
+
+def _depth(run: Run) -> Iterator[str]:
+    galleries, quality = run.families.get(DEPTH, []), run.qualities[0]
+    if len(galleries) < 2:
+        return
+    changes = [
+        f"{_change([run.rank1(Scenario(run.under(policy, each), quality)) for each in galleries], 'rank1')} "
+        f"under {named(policy)}"
+        for policy in run.policies
+    ]
+    yield (
+        f"From {galleries[0].depth} to {galleries[-1].depth} images for each person, rank-1 accuracy at "
+        f"{named(quality)} goes {joined(changes)}{_over_matchers(run)}"
+    )
+    depths = {each.name: each.depth for each in galleries}
+    for contrast in _policy_contrasts(run):
+        rows = matching(run.gains, contrast=contrast, metric="rank1", quality=quality)
+        if gains := {depths[row["gallery"]]: row for row in rows if row["gallery"] in depths}:
+            yield _gain_by_depth(contrast, gains)
+
+
+def _gain_by_depth(contrast: str, gains: dict[int, Row]) -> str:
+    def where(side: str) -> str:
+        depths = [str(depth) for depth, row in gains.items() if verdict(row) == side]
+        return f"depth{'s' * (len(depths) > 1)} {joined(depths)}" if depths else "no depth"
+
+    depth = max(gains, key=lambda each: abs(gains[each]["estimate"]))
+    return (
+        f"The interval of the gain {named(contrast)} lies above zero at {where(ABOVE)}, and below it at "
+        f"{where(BELOW)}. The gain is furthest from zero at depth {depth}: {gain_phrase(gains[depth])}."
+    )
+
+
+def _size(run: Run) -> Iterator[str]:
+    galleries = run.families.get(SIZE, [])
+    if len(galleries) < 2 or not run.methods:
+        return
+    for quality in dict.fromkeys([run.qualities[0], run.hardest.quality]):
+        scenarios = [Scenario(each, quality) for each in galleries]
+        ma, mp = (
+            joined(
+                f"{_change([run.lead(each, method) for each in scenarios], metric)} for {named(method)}"
+                for method in run.main_methods
+            )
+            for metric in ("recall_ma", "recall_mp")
+        )
+        text = (
+            f"At {named(quality)}, as the gallery grows from {galleries[0].identities:,} to "
+            f"{galleries[-1].identities:,} identities, MA recall goes {ma}. MP recall goes {mp}."
+        )
+        if run.oracle:
+            first, last = (number(run.threshold(scenarios[end], run.oracle)["threshold"]) for end in (0, -1))
+            text += f" The threshold of {named(run.oracle)} goes from {first} to {last}{_over_matchers(run)}"
+        yield text
+
+
+def _change(rows: Sequence[Row], metric: str) -> str:
+    return f"from {share(rows[0][metric])} to {share(rows[-1][metric])}"
+
+
+def _over_matchers(run: Run) -> str:
+    """Ends a sentence."""
+    return "." if run.pool == 1 else ", on average over the matchers."
+
+
+def _gains_at(run: Run, scenario: Scenario, **wanted: object) -> list[Row]:
+    return [row for row in matching(run.gains, **wanted) if run.is_at(row, scenario)]
+
+
+def _policy_contrasts(run: Run) -> list[str]:
+    return [name for name, pair in run.contrasts.items() if pair.varies == "policy"]
+
+
+QUESTIONS = {
+    "methods": Question(
+        "Which method best tells whether a probe's mate is enrolled?",
+        _methods,
+        "two methods",
+        ("comparison", "methods", "gains"),
+    ),
+    "policies": Question(
+        "Does it matter which images of a person are enrolled?",
+        _policies,
+        "two policies",
+        ("policies", "identification"),
+    ),
+    "depth": Question(
+        "How does accuracy change with the images enrolled for each person?",
+        _depth,
+        "two of galleries.depths",
+        ("depth", "identification", "policies"),
+    ),
+    "size": Question(
+        "What becomes of MA recall and thresholds as the gallery grows?",
+        _size,
+        "a method and two of galleries.identities",
+        ("size", "comparison"),
+    ),
+}

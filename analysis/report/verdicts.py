@@ -1,0 +1,53 @@
+"""Judgements that both the answer and the sections make, so that they cannot disagree."""
+
+import math
+
+from ...tasks.experiment import Scenario
+from ...tasks.qualities import ORIGINAL
+from ..statistics import EQUAL
+from .run import Row, Run
+from .words import counted, joined, named
+
+ABOVE, UNCLEAR, BELOW = "Above zero", "Unclear", "Below zero"
+
+
+def verdict(gain: Row) -> str:
+    """The side of zero on which every interval of a row of `paired_gain` lies."""
+    ends = [gain[end] for end in ("ci_low", "ci_high", "boot_low", "boot_high") if not math.isnan(gain[end])]
+    if ends and min(ends) > EQUAL:
+        return ABOVE
+    return BELOW if ends and max(ends) < -EQUAL else UNCLEAR
+
+
+def leaders(run: Run, scenario: Scenario) -> list[str]:
+    """The main methods that have the best or tied accuracy."""
+    accuracy = {method: run.lead(scenario, method)["accuracy"] for method in run.main_methods}
+    best = max((each for each in accuracy.values() if not math.isnan(each)), default=math.nan)
+    return [method for method, each in accuracy.items() if each >= best - EQUAL]
+
+
+def degraded(run: Run) -> list[Scenario]:
+    """None, unless the run has the original quality to compare them with."""
+    return [each for each in run.scenarios() if each.quality != ORIGINAL and ORIGINAL in run.qualities]
+
+
+def standing(run: Run) -> str:
+    """How often the first of the main methods leads the others."""
+    lead, *rivals = run.main_methods
+    original = [each for each in run.scenarios() if each.quality == ORIGINAL]
+    kinds = {"scenario": run.scenarios()}
+    if degraded(run):
+        kinds = {"degraded scenario": degraded(run), f"{named(ORIGINAL)} scenario": original}
+    counts = [
+        f"{sum(lead in leaders(run, each) for each in scenarios)} of the {counted(len(scenarios), kind)}"
+        for kind, scenarios in kinds.items()
+    ]
+    return (
+        f"Against {joined(map(named, rivals))}, {named(lead)} has the best or tied accuracy in "
+        f"{', and in '.join(counts)}."
+    )
+
+
+def is_deployable(run: Run, method: str) -> bool:
+    """Whether it does without the labels of the scenario that it is scored on."""
+    return run.settings.method[method].options.get("fit") != "scenario"
