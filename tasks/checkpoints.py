@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from . import storage
+from . import layout, storage
 from .errors import InputError, RunError, listing
 
 HUB = "hf://"
@@ -84,16 +84,26 @@ def fetched(location: str) -> str:
 def _matching(path: str, suffix: str) -> list[str]:
     if path.startswith(HUB) or storage.is_file(path):
         return [path]
-    folder, pattern = (path, [f"*{suffix}"]) if storage.is_folder(path) else _split(path)
-    found = [
-        storage.join(folder, file)
-        for file in (storage.files(folder) if pattern else [])
-        if len(parts := file.split("/")) == len(pattern)
-        and all(part[0] != "." and fnmatchcase(part, each) for part, each in zip(parts, pattern, strict=True))
-    ]
+    if storage.is_folder(path):
+        folder, pattern = path, [f"*{suffix}"]
+        found = [file for file in _below(path, ["*"]) if file.lower().endswith(suffix)]
+    else:
+        folder, pattern = _split(path)
+        found = _below(folder, pattern) if pattern else []
     if not found:
         raise InputError(f"matchers.path: no file matches {storage.join(folder, *pattern)}")
     return found
+
+
+def _below(folder: str, pattern: Sequence[str]) -> list[str]:
+    """Lists only the folders that the pattern leads into."""
+    first, *rest = pattern
+    found = [
+        storage.join(folder, name)
+        for name in layout.entries(folder)
+        if name.endswith(layout.FOLDER) == bool(rest) and fnmatchcase(name.rstrip(layout.FOLDER), first)
+    ]
+    return [file for each in found for file in _below(each.rstrip(layout.FOLDER), rest)] if rest else found
 
 
 def _split(path: str) -> tuple[str, list[str]]:

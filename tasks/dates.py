@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 import pyarrow as pa
@@ -10,8 +10,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from pydantic import AfterValidator
 
+from . import cells
+from .arrays import Floats, Ints
 from .errors import InputError
-from .sheets import NUMBER, Sheet
+from .sheets import Sheet
 
 Moments = NDArray[np.datetime64]
 
@@ -24,11 +26,13 @@ _COMPACT = r"^(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d$"
 _SERIAL_ZERO = np.datetime64("1899-12-30", "us")
 _SERIAL_END = 2_958_466
 """The day after a spreadsheet's last, 9999-12-31."""
+_LIKELY_SERIALS = range(18_264, 73_051)
+"""The years 1950 to 2099."""
 
 
 def _known(name: str) -> str:
-    if name not in ("auto", "serial", *_ORDERS) and "%" not in name:
-        raise ValueError("should be auto, day-first, month-first, serial, or a format such as %d%m%Y")
+    if name not in ("auto", "number", "serial", *_ORDERS) and "%" not in name:
+        raise ValueError("should be auto, day-first, month-first, serial, number, or a format such as %d%m%Y")
     return name
 
 
@@ -36,31 +40,45 @@ DateFormat = Annotated[str, AfterValidator(_known)]
 
 
 def read_captured(sheet: Sheet, date_format: str) -> pa.Array:
-    """Timestamps as they are written, with any time zone ignored; or floats if every value is a number."""
+    """Timestamps as they are written, with any time zone ignored; or floats."""
     encoded = sheet.filled("captured").combine_chunks().dictionary_encode()
     values, which = encoded.dictionary, np.array(encoded.indices)
-    numeric = np.array(pc.match_substring_regex(values, NUMBER))
-    compact = pc.all(pc.match_substring_regex(values, _COMPACT)).as_py()
+    numbers = cells.numbers(values)[which]
+    if date_format == "number" or (date_format == "auto" and _are_plain(sheet, values, numbers)):
+        sheet.refuse(~np.isfinite(numbers), f"captured is not {cells.NUMBER}", "captured")
+        return pa.array(numbers)
     if date_format == "serial":
-        days = np.array(pc.if_else(numeric, values, "nan").cast(pa.float64()))
-        days[(days < 0) | (days >= _SERIAL_END)] = np.nan
+        days = np.where((numbers >= 0) & (numbers < _SERIAL_END), numbers, np.nan)
         moments = _SERIAL_ZERO + np.round(days * 86400).astype("timedelta64[s]")
     elif "%" in date_format:
-        try:
-            moments = _parsed(values, [date_format])
-        except ValueError as error:
-            raise InputError(f"dataset.date_format={date_format}: {error}") from None
-    elif date_format == "auto" and numeric[which].mean() > 0.5 and not compact:
-        sheet.refuse(~numeric[which], "captured is a number in most rows, but not in", "captured")
-        return values.cast(pa.float64()).take(which)
+        moments = _formatted(values, date_format)[which]
     else:
-        moments = _usual(sheet, values, which, date_format)
+        moments = _usual(sheet, values, which, date_format)[which]
     fault = f"captured is not a date (with dataset.date_format={date_format})"
-    sheet.refuse(np.isnat(moments)[which], fault, "captured")
-    return pa.array(moments[which])
+    sheet.refuse(np.isnat(moments), fault, "captured")
+    return pa.array(moments)
 
 
-def _usual(sheet: Sheet, values: pa.Array, which: NDArray[Any], date_format: str) -> Moments:
+def _are_plain(sheet: Sheet, values: pa.Array, numbers: Floats) -> bool:
+    """Whether the column is of numbers that are no dates. Only dates keep a probe's day from the gallery."""
+    if ((numbers >= _LIKELY_SERIALS.start) & (numbers < _LIKELY_SERIALS.stop)).all():
+        raise InputError(
+            f"{sheet.source}: captured has values such as {values[0]}, which may be a spreadsheet's dates; "
+            "set dataset.date_format to serial or number"
+        )
+    return (
+        np.isfinite(numbers).mean() > 0.5 and not pc.all(pc.match_substring_regex(values, _COMPACT)).as_py()
+    )
+
+
+def _formatted(values: pa.Array, date_format: str) -> Moments:
+    try:
+        return _parsed(values, [date_format])
+    except ValueError as error:
+        raise InputError(f"dataset.date_format={date_format}: {error}") from None
+
+
+def _usual(sheet: Sheet, values: pa.Array, which: Ints, date_format: str) -> Moments:
     """Dates in the usual spellings. One order of day and month holds for the whole column."""
     day, time = pc.extract_regex(pc.replace_substring_regex(values, r"\s+", " "), _DAY_AND_TIME).flatten()
     days, times = day.dictionary_encode(), time.dictionary_encode()
@@ -94,7 +112,6 @@ def _parsed(values: pa.Array, formats: Sequence[str]) -> Moments:
             # No picture is from the future, so 62 is 1962.
             found = found.mask(found.dt.year > datetime.now().year, found - pd.DateOffset(years=100))
         moments[left] = found
-    moments[np.array(pc.is_in(values, pa.array(["now", "today"])))] = (
-        "NaT"  # pandas reads the clock for these.
-    )
+    # pandas reads the clock for these.
+    moments[text.isin(["now", "today"])] = "NaT"
     return moments

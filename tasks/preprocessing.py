@@ -7,12 +7,13 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
-from pydantic import Field, PositiveFloat, model_validator
+from pydantic import BeforeValidator, Field, PositiveFloat, model_validator
 
 from .images import resized
 from .settings import Count, OneOrMore, Settings
 
 Side = Annotated[Count, Field(le=2048)]
+_AnyCase = BeforeValidator(lambda value: str(value).upper())
 
 _ARCFACE = {"size": 112, "layout": "NCHW", "channels": "RGB", "mean": 127.5, "std": 127.5}
 PRESETS: dict[str, dict[str, Any]] = {
@@ -28,8 +29,8 @@ class Preprocessing(Settings):
     """In place of these keys: a preset's name, or `preset` and the keys that differ from it."""
 
     size: Side
-    layout: Literal["NCHW", "NHWC"]
-    channels: Literal["RGB", "BGR"]
+    layout: Annotated[Literal["NCHW", "NHWC"], _AnyCase]
+    channels: Annotated[Literal["RGB", "BGR"], _AnyCase]
     mean: Annotated[tuple[float, ...], OneOrMore]
     """On 0-255 values: one number, or three in the model's order of channels. So is `std`."""
     std: Annotated[tuple[PositiveFloat, ...], OneOrMore]
@@ -48,9 +49,13 @@ class Preprocessing(Settings):
         return PRESETS[name] | stated
 
     @model_validator(mode="after")
-    def _one_or_three(self) -> "Preprocessing":
+    def _fits_pixels(self) -> "Preprocessing":
         if not {len(self.mean), len(self.std)} <= {1, 3}:
             raise ValueError("mean and std are one number or three")
+        if all(0 < each < 1 for each in self.mean) and max(self.std) <= 1:
+            raise ValueError(
+                "mean and std are on 0-255 values, not 0-1 as in torchvision: multiply them by 255"
+            )
         return self
 
     @property

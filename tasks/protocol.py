@@ -1,18 +1,30 @@
 """The protocol: which of a manifest's images are probes, which are candidates, and which are left out."""
 
 import unicodedata
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from .arrays import Bools, Ints
+from .cells import column_name
 from .cohort import CAPTURE, PERSON, PROBE, Cohort, places
 from .datasets import Dataset
 from .errors import InputError, listing
 from .natural import natural_rank
 from .seeds import generator
-from .sheets import column_name
+
+_DISTRACTOR = "_distractor"
+
+
+class _Choice(NamedTuple):
+    """For each row of a manifest."""
+
+    probe: Bools
+    used: Bools
+    left_out: dict[str, int]
+    """How many of each kind."""
 
 
 def choose_cohort(
@@ -23,50 +35,52 @@ def choose_cohort(
     Each of `distractors` is the only image of a filler identity with the same name.
     """
     whole = dataset.manifest()
-    manifest = _selected(whole, dataset.where)
-    notes = []
-    if len(manifest) < len(whole):
-        notes.append(f"Left out {len(whole) - len(manifest):,} images by dataset.where.")
-    if distractors is not None:
-        manifest = _with_distractors(manifest, distractors)
-    manifest = manifest.sort_by("image").combine_chunks()
+    selected = _selected(whole, dataset.where)
+    manifest = _with_distractors(selected, distractors).sort_by("image").combine_chunks()
     _refuse_repeats(manifest["image"])
     person = _numbered(manifest["identity"])
     capture = _capture_order(manifest, person)
-
     if "role" in manifest.column_names:
-        probe = np.array(pc.equal(manifest["role"], "probe").fill_null(False))
-        capped = probe & ~_within_cap(person, probe, dataset.probes, seed)
-        used = ~capped
-        if capped.any():
-            notes.append(f"Left out {capped.sum():,} probes of identities beyond dataset.probes.")
+        choice = _by_role(manifest, person, dataset, seed)
     else:
-        needed = dataset.min_images
-        latest = capture == np.bincount(person)[person] - 1
-        earlier = _before_latest(manifest, person, latest)
-        probe = latest & (np.bincount(person, earlier)[person] >= needed)
-        probe &= _within_cap(person, probe, dataset.probes, seed)
-        same_day = (np.bincount(person, probe)[person] > 0) & ~earlier & ~probe
-        scarce = np.bincount(person) < needed
-        if distractors is not None:
-            scarce[person[np.array(pc.is_in(manifest["image"], distractors))]] = False
-        used = ~scarce[person] & ~same_day
-        if scarce.any():
-            notes.append(f"Left out {scarce.sum():,} identities with fewer than {needed} images.")
-        if same_day.any():
-            notes.append(f"Left out {same_day.sum():,} images from their probe's own day.")
-        if tied := _tied_with_probe(manifest, person, probe):
-            notes.append(
-                f"{tied:,} candidates have their probe's number in captured. They were kept, because numbers "
-                "are not days; if they are a spreadsheet's dates, set dataset.date_format=serial."
-            )
-        if not probe.any():
-            raise InputError(
-                f"no identity has more than dataset.min_images={needed} images (counting only those from "
-                "before the day of its latest), so there is no probe; lower dataset.min_images"
-            )
+        choice = _by_capture(manifest, person, capture, dataset, seed)
+    left_out = {"images by dataset.where": len(whole) - len(selected), **choice.left_out}
+    notes = [f"Left out {count:,} {kind}." for kind, count in left_out.items() if count]
+    return _cohort(manifest, person, capture, choice), notes
 
-    kept = [name for name in manifest.column_names if name not in ("role", "captured")]
+
+def _by_role(manifest: pa.Table, person: Ints, dataset: Dataset, seed: int) -> _Choice:
+    probe = np.array(pc.equal(manifest["role"], "probe").fill_null(False))
+    capped = probe & ~_within_cap(person, probe, dataset.probes, seed)
+    return _Choice(probe, ~capped, {"probes of identities beyond dataset.probes": int(capped.sum())})
+
+
+def _by_capture(manifest: pa.Table, person: Ints, capture: Ints, dataset: Dataset, seed: int) -> _Choice:
+    """An identity's latest image is its probe, if enough others are from before that day."""
+    needed, images = dataset.min_images, np.bincount(person)
+    latest = capture == images[person] - 1
+    earlier = _before_latest(manifest, person, latest)
+    probe = latest & (np.bincount(person, earlier)[person] >= needed)
+    if not probe.any():
+        raise InputError(
+            f"no identity has more than dataset.min_images={needed} images (counting only those from "
+            "before the day of its latest), so there is no probe; lower dataset.min_images"
+        )
+    probe &= _within_cap(person, probe, dataset.probes, seed)
+    same_day = (np.bincount(person, probe)[person] > 0) & ~earlier & ~probe
+    scarce = images < needed
+    if _DISTRACTOR in manifest.column_names:
+        scarce[person[np.array(manifest[_DISTRACTOR].is_valid())]] = False
+    left_out = {
+        f"identities with fewer than {needed} images": int(scarce.sum()),
+        "images from their probe's own day": int(same_day.sum()),
+    }
+    return _Choice(probe, ~scarce[person] & ~same_day, left_out)
+
+
+def _cohort(manifest: pa.Table, person: Ints, capture: Ints, choice: _Choice) -> Cohort:
+    probe, used, _ = choice
+    kept = [name for name in manifest.column_names if name not in ("role", "captured", _DISTRACTOR)]
     table = manifest.select(kept).filter(used)
     table = table.append_column(PERSON, pa.array(np.unique_inverse(person[used]).inverse_indices, pa.int32()))
     table = table.append_column(PROBE, pa.array(probe[used])).append_column(CAPTURE, pa.array(capture[used]))
@@ -75,7 +89,7 @@ def choose_cohort(
         raise InputError("no identity has both a probe and a gallery image")
     if cohort.is_enrolled.sum() < 2:
         raise InputError("only one identity can be enrolled; a 1:N search needs at least two")
-    return cohort, notes
+    return cohort
 
 
 def _selected(manifest: pa.Table, where: dict[str, tuple[str, ...]]) -> pa.Table:
@@ -100,11 +114,15 @@ def _folded(value: str) -> str:
     return unicodedata.normalize("NFKC", value).casefold()
 
 
-def _with_distractors(manifest: pa.Table, distractors: pa.Array) -> pa.Table:
+def _with_distractors(manifest: pa.Table, distractors: pa.Array | None) -> pa.Table:
+    if distractors is None:
+        return manifest
     known = pa.chunked_array(manifest["image"].chunks + manifest["identity"].chunks)
     if len(taken := distractors.filter(pc.is_in(distractors, known))):
         raise InputError(f"these distractor ids are in the data set too: {listing(taken, len(taken))}")
-    fillers = pa.table({"image": distractors, "identity": distractors})
+    fillers = pa.table(
+        {"image": distractors, "identity": distractors, _DISTRACTOR: np.ones(len(distractors), bool)}
+    )
     return pa.concat_tables([manifest, fillers], promote_options="default")
 
 
@@ -123,8 +141,11 @@ def _capture_order(manifest: pa.Table, person: Ints) -> Ints:
     if "captured" in manifest.column_names:
         captured = np.array(pc.rank(manifest["captured"], tiebreaker="dense"))
     order = np.lexsort((captured, person))
-    if ((np.diff(person[order]) == 0) & (np.diff(captured[order]) == 0)).any():
-        order = np.lexsort((natural_rank(manifest["image"]), captured, person))
+    tied = (np.diff(person[order]) == 0) & (np.diff(captured[order]) == 0)
+    if len(rows := np.flatnonzero(np.isin(person, person[order[1:][tied]]))):
+        natural = np.zeros(len(person), np.int64)
+        natural[rows] = natural_rank(manifest["image"].take(rows))
+        order = np.lexsort((natural, captured, person))
     return places(person, order)
 
 
@@ -137,16 +158,6 @@ def _before_latest(manifest: pa.Table, person: Ints, latest: Bools) -> Bools:
     last_day[person[latest]] = day[latest]
     earlier: Bools = day < last_day[person]
     return earlier
-
-
-def _tied_with_probe(manifest: pa.Table, person: Ints, probe: Bools) -> int:
-    """Where `captured` is a number, how many candidates share it with their identity's probe."""
-    if "captured" not in manifest.column_names or pa.types.is_temporal(manifest["captured"].type):
-        return 0
-    captured = np.array(manifest["captured"])
-    of_probe = np.full(person.max() + 1, np.nan)
-    of_probe[person[probe]] = captured[probe]
-    return int((captured == of_probe[person])[~probe].sum())
 
 
 def _within_cap(person: Ints, probe: Bools, cap: int | None, seed: int) -> Bools:

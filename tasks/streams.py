@@ -6,8 +6,15 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from typing import TypeVar
 
+from . import storage
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+
+def readers(folder: str) -> int:
+    """Threads for reading small files. They hide an object store's latency, but on a disk only contend."""
+    return 1 if storage.is_local(folder) else 32
 
 
 def batched(items: Iterable[Item], size: int) -> Iterator[list[Item]]:

@@ -6,12 +6,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import Field
 
-from .. import sheets, storage
+from .. import cells, sheet_files, storage
 from ..dates import DateFormat, read_captured
 from ..settings import Location
 from .pictures import Pictures
 
 _ROLES = pa.array(["probe", "gallery"])
+_ADVICE = "dataset.columns gives a file's own names, as in dataset.columns.identity=subject"
 
 
 class Manifest(Pictures):
@@ -20,25 +21,24 @@ class Manifest(Pictures):
 
     path: Location
     """A CSV or Parquet file with `image` and `identity`, and optionally `captured`, `role` and attributes."""
-    columns: sheets.Columns = Field(default_factory=dict)
+    columns: sheet_files.Columns = Field(default_factory=dict)
     date_format: DateFormat = "auto"
-    """How `captured` is spelled: `day-first`, `month-first`, a spreadsheet's `serial` numbers, or a format
-    for strptime. `auto` takes numbers, and dates that read only one way."""
-    encoding: sheets.Encoding = "utf-8"
+    """How `captured` is spelled: `day-first`, `month-first`, a spreadsheet's `serial` dates, a plain
+    `number`, or a format for strptime. `auto` takes what reads only one way."""
+    encoding: sheet_files.Encoding = "utf-8"
 
     def home(self) -> str:
         return storage.parent(self.path)
 
     def manifest(self) -> pa.Table:
-        columns = self.usual_columns | self.columns
-        advice = "dataset.columns gives a file's own names, as in dataset.columns.identity=subject"
-        sheet = sheets.read_table(self.path, ("image", "identity"), self.encoding, columns, advice)
+        wanted = sheet_files.Wanted(("image", "identity"), self.usual_columns | self.columns, _ADVICE)
+        sheet = sheet_files.read_table(self.path, self.encoding, wanted)
         used = [name for name in sheet.table.column_names if sheet.table[name].null_count < len(sheet.table)]
-        table = {name: sheets.composed(sheet.table[name]) for name in used}
+        table = {name: cells.normalised(sheet.table[name]) for name in used}
         # An image's id is also its file's name, so its accents stay as they are spelled.
         table |= {
-            "image": sheets.slashed(sheet.ids("image")),
-            "identity": sheets.composed(sheet.ids("identity")),
+            "image": cells.slashed(sheet.ids("image")),
+            "identity": cells.normalised(sheet.ids("identity")),
         }
         if "captured" in table:
             table["captured"] = read_captured(sheet, self.date_format)

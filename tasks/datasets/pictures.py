@@ -12,10 +12,8 @@ from collections.abc import Sequence
 from typing import ClassVar, NamedTuple
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from .. import storage
+from .. import cells, storage
 from ..arrays import Ints
 from ..cohort import Cohort
 from ..errors import InputError, listing
@@ -95,7 +93,7 @@ def _landmarks(cohort: Cohort, rows: Ints) -> Sequence[tuple[float, ...] | None]
         return [None] * len(rows)
     if absent:
         raise InputError(f"the manifest has some landmark columns, but not {', '.join(absent)}")
-    points = np.column_stack([_numbers(cohort.column(name, rows)) for name in LANDMARKS])
+    points = np.column_stack([cells.numbers(cohort.column(name, rows)) for name in LANDMARKS])
     # Points in a mirrored order, or as fractions of the photo, would align to something that is no face.
     if len(bad := rows[~(np.isfinite(points).all(axis=1) & (points[:, 0] + 1 < points[:, 2]))]):
         raise InputError(
@@ -103,11 +101,3 @@ def _landmarks(cohort: Cohort, rows: Ints) -> Sequence[tuple[float, ...] | None]
             f"they are not for {listing(cohort.images(bad))}"
         )
     return list(map(tuple, points.tolist()))
-
-
-def _numbers(column: pa.ChunkedArray) -> Sequence[float]:
-    """Text with a decimal point or comma as numbers, and NaN where it is none."""
-    import pandas as pd
-
-    text = pc.replace_substring(column.cast(pa.string()), ",", ".").to_pylist()
-    return pd.to_numeric(pd.Series(text), errors="coerce").astype(float).tolist()

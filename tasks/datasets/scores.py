@@ -2,21 +2,25 @@
 
 import posixpath
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from .. import layout, sheets, storage
+from .. import cells, layout, sheet_files, storage
 from ..errors import InputError, listing
 from ..qualities import ORIGINAL
-from ..score_files import SUFFIXES, Contents, Spelling, contents
+from ..score_contents import Contents, contents
+from ..score_files import SUFFIXES, Spelling
 from ..settings import Location, OneOrMore
+from ..streams import mapped
+from ..threads import cores
 from . import Dataset
 
 _ENROLLED = "enrolled/"
+_FILES_AT_ONCE = 4
 
 
 def score_layout(path: str) -> layout.Layout:
@@ -35,16 +39,27 @@ class Scores(Dataset):
     """A file with an enrolled identity on each line. With it, a probe may list only its best candidates."""
     distances: bool | Annotated[tuple[str, ...], OneOrMore] = False
     """Whether lower is more alike: for all matchers, or for those named."""
-    columns: sheets.Columns = Field(default_factory=dict)
-    encoding: sheets.Encoding = "utf-8"
+    columns: sheet_files.Columns = Field(default_factory=dict)
+    encoding: sheet_files.Encoding = "utf-8"
+
+    @model_validator(mode="after")
+    def _lists_stay_whole(self) -> Self:
+        if self.where and self.enrolled:
+            raise ValueError("where cannot narrow the gallery of lists that are cut to the best candidates")
+        return self
 
     @property
     def spelling(self) -> Spelling:
         return Spelling(self.encoding, tuple(sorted(self.columns.items())))
 
-    def manifest(self) -> pa.Table:
+    def files(self) -> dict[str, Contents]:
+        """By location."""
         locations = [location for held in score_layout(self.path).values() for location in held.values()]
-        files = {location: contents(location, self.spelling) for location in locations}
+        found = mapped(lambda each: contents(each, self.spelling), locations, min(cores(), _FILES_AT_ONCE))
+        return dict(zip(locations, found, strict=True))
+
+    def manifest(self) -> pa.Table:
+        files = self.files()
         probes = _merged([file.probes for file in files.values()], ["image", "identity"])
         gallery = _merged([file.identities for file in files.values()], ["identity"])
         names, counts = probes["image"].value_counts().flatten()
@@ -57,6 +72,7 @@ class Scores(Dataset):
             gallery = _merged([gallery, pa.table({"identity": enrolled})], ["identity"])
         for location, file in files.items():
             self._check_complete(location, file, probes["image"], len(gallery))
+            self._check_left_out(location, file, gallery["identity"])
         gallery = gallery.append_column(
             "image", pc.binary_join_element_wise(_ENROLLED, gallery["identity"], "")
         )
@@ -67,7 +83,7 @@ class Scores(Dataset):
         return pa.concat_tables(parts, promote_options="default")
 
     def _listed(self, location: str, scored: pa.ChunkedArray) -> pa.ChunkedArray:
-        enrolled = sheets.composed(sheets.read_lines(location, self.encoding).ids("line"))
+        enrolled = cells.normalised(sheet_files.read_list(location, self.encoding).ids("line"))
         if len(unlisted := scored.filter(pc.invert(pc.is_in(scored, enrolled)))):
             raise InputError(
                 f"{location} lacks identities that have scores: {listing(unlisted, len(unlisted))}"
@@ -85,6 +101,17 @@ class Scores(Dataset):
                 f"{location}: each probe needs a score for all {enrolled:,} identities, but "
                 f"{listing(named, len(short))}. If the lists are cut to the best candidates, name a file of "
                 "the enrolled identities in dataset.enrolled, so that a miss is not taken for an absent mate"
+            )
+
+    def _check_left_out(self, location: str, file: Contents, enrolled: pa.ChunkedArray) -> None:
+        """Without its mate, a list of the mate alone would pass for a search that rightly found nobody."""
+        strangers = not pc.all(pc.is_in(file.probes["identity"], enrolled)).as_py()
+        if not self.enrolled or (strangers and self.mate_absent == "auto"):
+            return
+        if len(alone := file.probes["image"].filter(file.others == 0)):
+            raise InputError(
+                f"{location} lists only the mate of {listing(alone, len(alone))}, so their searches without "
+                "the mate are unknown. Give longer lists, or probes of identities that are not enrolled"
             )
 
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import Field
 
-from .. import layout, sheets
+from .. import cells, layout
 from ..arrays import Ints, Vectors
 from ..cohort import Cohort
 from ..embedding_files import FORMS, EmbeddingFile, open_embeddings
@@ -102,7 +102,7 @@ class Embeddings(Pool):
             return None
         known = pa.array([], pa.string())
         for location in locations.values():
-            ids = sheets.composed(sheets.slashed(open_embeddings(location).ids)).combine_chunks()
+            ids = cells.normalised(cells.slashed(open_embeddings(location).ids)).combine_chunks()
             if not len(ids):
                 raise InputError(f"{location} has no embeddings")
             known = known if ids.equals(known) else pa.concat_arrays([known, ids]).unique()

@@ -11,11 +11,13 @@ import numpy as np
 from pydantic import Field
 
 from .. import checkpoints, images, shards, storage
-from ..album import KEPT_BYTES, Album, looks, survey
+from ..album import Album, looks, survey
 from ..arrays import Ints, Vectors
 from ..cohort import Cohort
-from ..embed import Device, EmbedTask, Model, chunk_ends, read_vectors
+from ..embed import EmbedTask, chunk_ends, read_vectors
 from ..errors import InputError, listing
+from ..kept import KEPT_BYTES
+from ..networks import Device, Model
 from ..preprocessing import Preprocessing
 from ..qualities import ORIGINAL
 from ..settings import Count, Location, OneOrMore

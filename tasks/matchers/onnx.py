@@ -11,8 +11,8 @@ from pydantic import ValidationError
 
 from .. import checkpoints, storage
 from ..checkpoints import File
-from ..embed import Model, Network
 from ..errors import InputError, listing
+from ..networks import Model, Network
 from ..preprocessing import PRESETS, Preprocessing
 from .models import ModelPool
 
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from onnx import GraphProto
 
 PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
+_YAML_SUFFIXES = (".yaml", ".yml", ".YAML", ".YML")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,37 +87,19 @@ class OnnxPool(ModelPool):
     suffix: ClassVar[str] = ".onnx"
 
     def model(self, location: str) -> Model:
-        from onnx.helper import tensor_dtype_to_np_dtype
-
         graph, preprocessing = _graph(location), self._preprocessing(location)
-        constants = {tensor.name for tensor in graph.initializer}
-        inputs = [each for each in graph.input if each.name not in constants]
-        if len(inputs) != 1:
-            raise InputError(f"{location} has {len(inputs)} inputs; a face model has one, the images")
-        declared = inputs[0].type.tensor_type
-        # A free dimension has a name, no value or a negative one, and an undeclared shape has no dimensions.
-        fixed, *shape = [max(each.dim_value, 0) for each in declared.shape.dim] or [0] * 4
-        if len(shape) != 3 or any(
-            has not in (0, given) for has, given in zip(shape, preprocessing.shape, strict=True)
-        ):
-            raise InputError(
-                f"{location} takes images of shape {'x'.join(str(each or '?') for each in shape)}, but its "
-                f"preprocessing's size and layout give {'x'.join(map(str, preprocessing.shape))}"
-            )
-        dtype = tensor_dtype_to_np_dtype(declared.elem_type)
-        if dtype.kind != "f" and not (dtype == np.uint8 and preprocessing.is_raw):
-            raise InputError(f"{location} takes {dtype}; only floats work, and uint8 with mean 0 and std 1")
+        name, dtype, fixed = _input(location, graph, preprocessing)
         entries = (entry for tensor in graph.initializer for entry in tensor.external_data)
         external = sorted({entry.value for entry in entries if entry.key == "location"})
         return OnnxModel(
             file=File.at(location),
             preprocessing=preprocessing,
-            dtype=dtype.name,
+            dtype=dtype,
             batch=fixed or self.batch or (1 if self.device == "cpu" else 32),
             device=self.device,
             mirror=self.mirror,
-            external={name: File.at(storage.join(storage.parent(location), name)) for name in external},
-            input=inputs[0].name,
+            external={each: File.at(storage.join(storage.parent(location), each)) for each in external},
+            input=name,
             output=_output(location, [each.name for each in graph.output], preprocessing.output),
             padded=fixed > 1,
         )
@@ -125,21 +108,25 @@ class OnnxPool(ModelPool):
         # A user cannot edit what is on the Hub, so there the preset has the last word.
         if self.preset and location.startswith(checkpoints.HUB):
             return self.preset
-        beside = posixpath.splitext(location)[0] + ".yaml"
-        if checkpoints.exists(beside):
-            try:
-                return Preprocessing.model_validate(yaml.safe_load(storage.read(checkpoints.fetched(beside))))
-            except yaml.YAMLError as error:
-                raise InputError(f"{beside} is not YAML: {' '.join(str(error).split())}") from None
-            except ValidationError as error:
-                faults = (": ".join([*map(str, each["loc"][:1]), each["msg"]]) for each in error.errors())
-                raise InputError(f"{beside}: {'; '.join(faults)}") from None
+        stem = posixpath.splitext(location)[0]
+        if beside := next(filter(checkpoints.exists, (stem + each for each in _YAML_SUFFIXES)), None):
+            return _stated(beside)
         if self.preset is None:
             raise InputError(
-                f"the preprocessing of {location} is not stated: write {posixpath.basename(beside)} "
+                f"the preprocessing of {location} is not stated: write {posixpath.basename(stem)}.yaml "
                 f"beside it, or set matchers.preset to one of {', '.join(PRESETS)}"
             )
         return self.preset
+
+
+def _stated(location: str) -> Preprocessing:
+    try:
+        return Preprocessing.model_validate(yaml.safe_load(storage.read(checkpoints.fetched(location))))
+    except yaml.YAMLError as error:
+        raise InputError(f"{location} is not YAML: {' '.join(str(error).split())}") from None
+    except ValidationError as error:
+        faults = (": ".join([*map(str, each["loc"][:1]), each["msg"]]) for each in error.errors())
+        raise InputError(f"{location}: {'; '.join(faults)}") from None
 
 
 def _graph(location: str) -> "GraphProto":
@@ -153,6 +140,29 @@ def _graph(location: str) -> "GraphProto":
     if not graph.output:
         raise InputError(f"{location} is not an ONNX model")
     return graph
+
+
+def _input(location: str, graph: "GraphProto", preprocessing: Preprocessing) -> tuple[str, str, int]:
+    """Its name, its type, and its batch size or 0 for any. Refuses one that the preprocessing cannot feed."""
+    from onnx.helper import tensor_dtype_to_np_dtype
+
+    constants = {tensor.name for tensor in graph.initializer}
+    inputs = [each for each in graph.input if each.name not in constants]
+    if len(inputs) != 1:
+        raise InputError(f"{location} has {len(inputs)} inputs; a face model has one, the images")
+    declared = inputs[0].type.tensor_type
+    # A free dimension has a name, no value or a negative one, and an undeclared shape has no dimensions.
+    fixed, *shape = [max(each.dim_value, 0) for each in declared.shape.dim] or [0] * 4
+    given = preprocessing.shape
+    if len(shape) != 3 or any(has not in (0, gets) for has, gets in zip(shape, given, strict=True)):
+        raise InputError(
+            f"{location} takes images of shape {'x'.join(str(each or '?') for each in shape)}, but its "
+            f"preprocessing's size and layout give {'x'.join(map(str, given))}"
+        )
+    dtype = tensor_dtype_to_np_dtype(declared.elem_type)
+    if dtype.kind != "f" and not (dtype == np.uint8 and preprocessing.is_raw):
+        raise InputError(f"{location} takes {dtype}; only floats work, and uint8 with mean 0 and std 1")
+    return inputs[0].name, dtype.name, fixed
 
 
 def _output(location: str, names: list[str], wanted: str | None) -> str:

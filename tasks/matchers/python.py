@@ -19,9 +19,9 @@ from pydantic import ConfigDict, Field, model_validator
 from .. import storage
 from ..checkpoints import File
 from ..datasets.pictures import is_hidden
-from ..embed import Model, Network
 from ..errors import InputError
 from ..images import CROP
+from ..networks import Model, Network
 from ..preprocessing import Preprocessing, Side
 from ..settings import Location, OneOrMore, Settings
 from .models import ModelPool

@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from .. import layout
-from ..arrays import Ints
+from ..arrays import Floats, Ints
 from ..cohort import Cohort
 from ..datasets.scores import Scores, score_layout
 from ..errors import InputError, listing
-from ..score_files import Spelling, contents, read_scores
+from ..score_files import Spelling, read_scores
 from ..settings import Location
 from ..task import Task
 from . import Matcher, Pool, Workload
@@ -26,6 +28,8 @@ class ScoreMatcher(Matcher):
     digests: dict[str, str]
     """Like `locations`, by quality."""
     distances: bool
+    truncated: bool
+    """Whether a probe lists only its best candidates."""
     spelling: Spelling
 
     def key(self, quality: str) -> object:
@@ -34,17 +38,41 @@ class ScoreMatcher(Matcher):
     def match(
         self, cohort: Cohort, qualities: Sequence[str], rows: Ints, rosters: "Rosters", threads: int
     ) -> list["Matches"]:
-        return [self._read(cohort, quality, rows).returned(rosters) for quality in qualities]
+        return [self._read(cohort, quality, rows, rosters) for quality in qualities]
 
-    def _read(self, cohort: Cohort, quality: str, rows: Ints) -> "Matches":
+    def _read(self, cohort: Cohort, quality: str, rows: Ints, rosters: "Rosters") -> "Matches":
         from ..matches import Matches
 
-        scores = read_scores(self.locations[quality], self.spelling)
-        probe = scores.probe.places_in(cohort.column("image", cohort.probes))
-        image = scores.identity.places_in(cohort.column("identity", rows))
-        used = (probe >= 0) & (image >= 0)
-        score = 0.0 - scores.score[used] if self.distances else scores.score[used]
-        return Matches.sorted(cohort.probes[probe[used]], rows[image[used]], score)
+        everywhere = np.bitwise_count(rosters.member).sum(axis=1) == rosters.galleries * rosters.trials
+        if self.truncated and not everywhere[rows].all():
+            raise InputError("galleries.identities: lists that are cut short fit only the whole gallery")
+        images, identities = cohort.column("image", cohort.probes), cohort.column("identity", rows)
+        kept = []
+        for block in read_scores(self.locations[quality], self.spelling):
+            probe, image = block.probe.places_in(images), block.identity.places_in(identities)
+            used = (probe >= 0) & (image >= 0)
+            score = 0.0 - block.score[used] if self.distances else block.score[used]
+            probe, image = cohort.probes[probe[used]], rows[image[used]]
+            floor = _floors(
+                block.probe.place[used], image, np.where(everywhere[image], score, -np.inf), rosters.ranks
+            )
+            good = (score >= floor) | (cohort.person[probe] == cohort.person[image])
+            kept.append(Matches.sorted(probe[good], image[good], score[good]).returned(rosters).table())
+        return Matches.merged(kept).returned(rosters)
+
+
+def _floors(probe: Ints, image: Ints, score: Floats, ranks: int) -> Floats:
+    """For each comparison, a score that `ranks` identities besides the mate reach with its probe.
+
+    Identities are dealt into groups, so the best scores of different groups are of different identities.
+    """
+    groups = 4 * (ranks + 1)
+    if (probes := probe.max(initial=0) + 1) * groups > len(score):
+        return np.full(len(score), -np.inf)
+    best = np.full(probes * groups, -np.inf)
+    np.maximum.at(best, probe * groups + image % groups, score)
+    floors: Floats = np.sort(best.reshape(probes, groups))[:, -ranks - 1][probe]
+    return floors
 
 
 class ScorePool(Pool):
@@ -67,12 +95,14 @@ class ScorePool(Pool):
             distances = tuple(found) if distances else ()
         if unknown := sorted(set(distances) - set(found)):
             raise InputError(f"dataset.distances: {listing(unknown)} is not one of {', '.join(found)}")
+        files, enrolled = dataset.files(), len(workload.cohort.candidates)
         return [
             ScoreMatcher(
                 name=name,
                 locations=held,
-                digests={quality: contents(each, dataset.spelling).digest for quality, each in held.items()},
+                digests={quality: files[each].digest for quality, each in held.items()},
                 distances=name in distances,
+                truncated=any(files[each].listed.min() < enrolled for each in held.values()),
                 spelling=dataset.spelling,
             )
             for name, held in found.items()

@@ -35,10 +35,9 @@ def test_images_of_the_probes_own_day_are_no_candidates(choose):
     assert "1 images from their probe's own day" in notes
 
 
-def test_equal_numbers_are_kept_and_pointed_out(choose):
-    probes, candidates, notes = choose(",captured", ["a1,38017", "a2,38017", "b1,38000"], min_images=1)
-    assert (probes, candidates) == (["a2"], ["a1", "b1"])
-    assert "dataset.date_format=serial" in notes
+def test_equal_numbers_are_no_day_and_leave_the_order_to_the_ids(choose):
+    rows = ["a10,5", "a9,5", "a11,4", "b2,1", "b1,2"]
+    assert choose(",captured", rows, min_images=1) == (["a10", "b1"], ["a11", "a9", "b2"], "")
 
 
 def test_roles_allow_several_probes_and_strangers(choose):

@@ -3,7 +3,7 @@ from datetime import date, datetime
 import pandas as pd
 import pytest
 
-from matesweep.tasks import sheets
+from matesweep.tasks import sheet_files
 from matesweep.tasks.datasets.manifest import Manifest
 from matesweep.tasks.datasets.morph import Morph
 from matesweep.tasks.errors import InputError
@@ -56,11 +56,20 @@ def test_a_manifest_reads_the_same_however_it_was_saved(read, way):
     assert read(SAVED[way]) == EXPECTED
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
-def test_another_encoding_is_a_setting(read, encoding):
+def test_another_encoding_is_a_setting(read):
     with pytest.raises(InputError, match=r"not utf-8 text.*dataset\.encoding"):
-        read(CLEAN.encode(encoding))
-    assert read(CLEAN.encode(encoding), encoding=encoding) == EXPECTED
+        read(CLEAN.encode("cp1252"))
+    assert read(CLEAN.encode("cp1252"), encoding="cp1252") == EXPECTED
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_a_byte_order_mark_comes_before_the_setting(read, encoding):
+    assert read(f"\ufeff{CLEAN}".encode(encoding), encoding="cp1252") == EXPECTED
+
+
+def test_typography_makes_no_second_identity(read):
+    rows = "1,Ann O'Neil-Li\n2,Ann\u00a0O\u2019Neil\u2013Li\n"
+    assert read("image,identity\n" + rows)["identity"] == ["Ann O'Neil-Li"] * 2
 
 
 def test_another_encoding_is_noticed_far_into_a_file(read):
@@ -127,7 +136,7 @@ def test_refusals_name_the_cause(read, content, message):
 
 def test_a_table_beyond_the_limit_is_refused_unread(tmp_path):
     with (tmp_path / "huge.csv").open("wb") as file:
-        file.truncate(sheets.MAX_BYTES + 1)
+        file.truncate(sheet_files.MAX_BYTES + 1)
     with pytest.raises(InputError, match="8 GiB"):
         Manifest(name="manifest", path=str(tmp_path / "huge.csv")).manifest()
 
@@ -175,7 +184,10 @@ def test_a_year_of_two_digits_is_in_the_past(read):
 
 
 def test_numbers_are_dates_only_on_request(read):
-    assert captured(read, ["38017", "1e2"]) == [38017, 100]
+    assert captured(read, ["38017", "1e2", "2,5"]) == [38017, 100, 2.5]
+    with pytest.raises(InputError, match=r"dataset\.date_format to serial or number"):
+        captured(read, ["38017", "38018.5"])
+    assert captured(read, ["38017"], date_format="number") == [38017]
     assert captured(read, ["38017.5"], date_format="serial") == [datetime(2004, 1, 31, 12)]
     assert captured(read, ["31012004"], date_format="%d%m%Y") == [datetime(2004, 1, 31)]
 
@@ -189,6 +201,7 @@ def test_numbers_are_dates_only_on_request(read):
         ["2004-01-31", "2004-01-30", "today"],
         ["2004-01-31", "2004-01-30", "200412"],
         ["1", "2", "NaN"],
+        ["1", "900", "1,200"],
     ],
 )
 def test_the_odd_value_of_captured_is_named(read, values):

@@ -1,5 +1,7 @@
+import numpy as np
 import pytest
 
+from matesweep.tasks import score_contents, sheet_files
 from support import executed, refusal, tables
 
 # (enrolled identity, template, probe's identity, probe, score). Nobody enrols c.
@@ -73,6 +75,51 @@ def test_blocks_change_nothing(saved):
     assert searches(*saved({"a/ORG.txt": FIVE}), "search.block=1") == SEARCHES
 
 
+@pytest.fixture
+def block_size(monkeypatch):
+    def set_to(characters):
+        monkeypatch.setattr(sheet_files, "BLOCK", characters)
+        score_contents._contents.cache_clear()
+
+    return set_to
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_a_file_may_be_read_a_few_lines_at_a_time(saved, block_size, name):
+    block_size(20)
+    assert searches(*saved({f"a/{name}": SAVED[name]})) == SEARCHES
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({"a/ORG.txt": FOUR + "\n7 d p1 1"}, "identity has changed: row 12 ('p1')"),
+        ({"a/ORG.csv": CSV + " \n7,t1,c,p3,x"}, "row 13 ('x')"),
+        ({"a/ORG.csv": CSV + "007,t2,007,p1,1"}, "two scores for one template and p1"),
+    ],
+)
+def test_faults_are_found_across_blocks(saved, block_size, files, message):
+    block_size(20)
+    assert message in refusal("plan", *saved(files))
+
+
+@pytest.mark.parametrize("characters", [6000, 2**20])
+@pytest.mark.parametrize("sizes", ["[]", "[10,70]"])
+def test_long_lists_keep_what_a_full_sort_keeps(saved, block_size, characters, sizes):
+    block_size(characters)
+    draw = np.random.default_rng(0)
+    scores = draw.integers(0, 60, (4, 150, 2))
+    lines = [f"{who:03} {probe:03} p{probe} {score}\n" for (probe, who, _), score in np.ndenumerate(scores)]
+    plan = executed(*saved({"a/ORG.txt": "".join(draw.permutation(lines))}), f"galleries.identities={sizes}")
+    for scenario in plan.experiment.scenarios:
+        [held] = plan.experiment.enrolment("uniform").holds(scenario.gallery)
+        best = np.where(held, scores.max(axis=2), -1)
+        present, absent = plan.experiment.searches(scenario)
+        for found, lists in (present, best), (absent, np.where(np.eye(4, 150), -1, best)):
+            assert found.image[0, 0].tolist() == lists.argmax(axis=1).tolist()
+            assert found.second[0, 0].tolist() == np.sort(lists)[:, -2].tolist()
+
+
 def test_columns_may_have_other_names(saved):
     overrides = saved({"a/ORG.csv": CSV.replace("probe_template_id", "probe_reference_id")})
     assert "no column probe_template_id" in refusal("plan", *overrides)
@@ -101,6 +148,14 @@ def test_a_miss_in_a_truncated_list_is_no_absent_mate(saved):
     assert (present["p2"], list(absent)) == (("007", 0.75, 0), ["p3"])
 
 
+def test_truncated_lists_stand_for_no_other_gallery(saved):
+    overrides = saved({"a/ORG.txt": "007 007 p1 0.9\n007 7 p2 0.75\n", "enrolled.txt": "007\n7\nNA\n"})
+    assert "lists only the mate of p1" in refusal("plan", *overrides)
+    saved({"a/ORG.txt": "NA 007 p1 0.9\n007 7 p2 0.75\n"})
+    assert "where cannot narrow" in refusal("plan", *overrides, "dataset.where.identity=7")
+    assert "fit only the whole gallery" in refusal("run", *overrides, "galleries.identities=[2]")
+
+
 def test_the_probes_own_columns_are_attributes(saved):
     text = HEADER.replace("score", "score,probe_sex") + FIVE.replace(" ", ",").replace("\n", ",f\n")
     cohort = executed(*saved({"a/ORG.csv": text})).cohort
@@ -110,12 +165,12 @@ def test_the_probes_own_columns_are_attributes(saved):
 @pytest.mark.parametrize(
     ("files", "message"),
     [
-        ({"a/ORG.txt": FOUR.replace("0.9", "nan")}, "score is NaN or infinite: row 2"),
-        ({"a/ORG.txt": FOUR.replace("0.9", "None")}, "score is not a number: row 2 ('None')"),
-        ({"a/ORG.txt": "a a p 1,234\nb a p 900\n"}, "may mark thousands or decimals"),
+        ({"a/ORG.txt": FOUR.replace("0.9", "nan")}, "marks: row 2 ('nan')"),
+        ({"a/ORG.txt": FOUR.replace("0.9", "None")}, "marks: row 2 ('None')"),
+        ({"a/ORG.txt": "a a p 1,234\nb a p 900\n"}, "no thousands marks: row 1 ('1,234')"),
         ({"a/ORG.txt": FOUR + "7 c"}, "four columns, or every row five: row 11 ('7 c')"),
         ({"a/ORG.txt": FOUR + "7 d p3 1"}, "a probe's identity has changed: row 11 ('p3')"),
-        ({"a/ORG.txt": FIVE + "7 t1 c p3 1"}, "for the same template: row 9 ('p3'), row 11 ('p3')"),
+        ({"a/ORG.txt": FIVE + "7 t1 c p3 1"}, "two scores for one template and p3"),
         ({"a/ORG.txt": FIVE + "7 p2 7 p2 1"}, "also an enrolled template of its identity: row 11"),
         ({"a/ORG.txt": FOUR, "a/ORG.csv": CSV}, "keep one of a/ORG.csv or a/ORG.txt"),
         ({"a/ORG.txt": FOUR, "b/LOW.txt": FOUR}, "lacks a/LOW, b/ORG"),

@@ -6,9 +6,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from matesweep.tasks import npy
 from matesweep.tasks.datasets.manifest import Manifest
-from matesweep.tasks.embedding_files import open_embeddings
+from matesweep.tasks.embedding_files import npy, open_embeddings
 from matesweep.tasks.errors import InputError
 from matesweep.tasks.matchers import Workload
 from matesweep.tasks.matchers.embeddings import Embeddings

@@ -10,7 +10,7 @@ import pytest
 from photos import RAW, left_means, prepared, speckles, write_model, write_people
 from PIL import Image, ImageFilter
 
-from matesweep.tasks import embed, images
+from matesweep.tasks import embed, images, networks
 from matesweep.tasks.errors import InputError
 
 FACTORY = """
@@ -221,8 +221,8 @@ def test_a_model_is_loaded_once_and_a_probe_degraded_once(tmp_path, pool, monkey
     plan = prepared(tmp_path, pool | {"chunk": 1}, qualities=["NOISE"], seed=len(pool["name"]))
     kind, held, degraded = type(plan.tasks[0].model), [], []
     load, apply = kind.load, images.Look.apply
-    monkeypatch.setattr(embed, "_held", {})
-    monkeypatch.setattr(kind, "load", lambda *given: held.append(len(embed._held)) or load(*given))
+    monkeypatch.setattr(networks, "_held", {})
+    monkeypatch.setattr(kind, "load", lambda *given: held.append(len(networks._held)) or load(*given))
     monkeypatch.setattr(images.Look, "apply", lambda *given: degraded.append(given) or apply(*given))
     assert len(plan.embed()) == 2 * (6 + 3)
     assert held == [0, 0]

@@ -48,6 +48,14 @@ def test_a_models_own_file_comes_before_the_preset_and_is_in_its_channel_order(h
     assert plan(home, preset="arcface").vectors()["p0/0.png"] == pytest.approx((-40, -40, -34))
 
 
+@pytest.mark.parametrize("suffix", [".yml", ".YAML"])
+def test_a_models_files_may_be_named_and_typed_in_other_ways(home, suffix):
+    write_model(home / "models/m.ONNX", None)
+    text = "\ufeffsize: 112\r\nlayout: nchw\r\nchannels: rgb\r\nmean: 0\r\nstd: [1, 1, 1]\r\n"
+    (home / f"models/m{suffix}").write_bytes(text.encode())
+    assert_left_means(home, plan(home, "models", preset="adaface").vectors())
+
+
 @pytest.mark.parametrize("batch", [1, 4])
 def test_a_fixed_batch_size_gives_the_rows_of_single_runs(home, batch):
     write_model(home / "m.onnx", shape=(batch, 3, 112, 112))
@@ -77,6 +85,7 @@ def test_weights_in_a_file_of_their_own_are_loaded_and_keyed(home):
         ({"preprocessing": RAW | {"chanels": "BGR"}}, r"m\.yaml: chanels: Extra"),
         ({"preprocessing": RAW | {"mean": [1, 2]}}, r"m\.yaml: .*one number or three"),
         ({"preprocessing": RAW | {"std": 0}}, r"m\.yaml: std: .*greater than 0"),
+        ({"preprocessing": RAW | {"mean": 0.5, "std": 0.5}}, "multiply them by 255"),
         ({"preprocessing": {"preset": "arc"}}, "arc is not one of the presets arcface"),
         ({"preprocessing": {"preset": "arcface"}, "dtype": "UINT8"}, "uint8 with mean 0"),
         ({"decoy": True}, "should name the embedding, one of means, decoy"),

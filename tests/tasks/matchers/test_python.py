@@ -5,7 +5,7 @@ import pytest
 from photos import prepared, write_people
 from PIL import Image
 
-from matesweep.tasks import embed
+from matesweep.tasks import networks
 from matesweep.tasks.errors import InputError
 from matesweep.tasks.matchers import python
 
@@ -25,7 +25,7 @@ def restart():
     for name in [name for name in sys.modules if name.startswith("lab_code")]:
         del sys.modules[name]
     python._imported.clear()
-    embed._held.clear()
+    networks._held.clear()
 
 
 def plan(home, source=None, factory="lab_code.net.load", **settings):

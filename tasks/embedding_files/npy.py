@@ -13,8 +13,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from .arrays import Ints, Vectors
-from .errors import RunError
+from ..arrays import Ints, Vectors
+from ..errors import RunError
 
 CHUNK_BYTES = 2**23
 """About the most that is read or handed on at a time."""
@@ -57,6 +57,18 @@ def _parsed(major: int, text: bytes) -> Header:
             "and embeddings as numbers, all of one size"
         )
     return header
+
+
+def as_matrix(header: Header, size: int) -> Header:
+    """The header of N vectors as (N, D), given the bytes that follow it."""
+    if header.dtype.kind not in "fiu" or header.dtype.itemsize > 8:
+        raise ValueError(f"embeddings are float16, float32, float64 or integers, not {header.dtype}")
+    shape = header.shape
+    if len(shape) < 2 or 0 in shape or math.prod(shape[1:]) not in shape[1:]:
+        raise ValueError(f"embeddings are one row of numbers for each image, not an array of shape {shape}")
+    if size != header.nbytes:
+        raise ValueError(f"it has {size:,} bytes of values where its header says {header.nbytes:,}")
+    return header._replace(shape=(shape[0], math.prod(shape[1:])))
 
 
 def native(array: NDArray[Any]) -> NDArray[Any]:
