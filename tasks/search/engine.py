@@ -8,13 +8,13 @@ import numpy as np
 from ..arrays import Floats, Ints, Vectors
 from ..matches import Matches, Rosters
 from .exact import prepared
-from .quantise import GALLERY_RANGE, PROBE_RANGE, Coded, centre_of, quantise
+from .quantise import Coded, centre_of, quantise
 from .screen import Screen
 
 Chunk = tuple[Ints, Vectors]
 """Some cohort rows, and a finite vector for each."""
 
-_GROUP = 600
+_GROUP = 1100
 """The most probes that one thread screens at a time."""
 _CHUNK_VALUES = 2**21
 """The most gallery values that are quantised at a time."""
@@ -36,12 +36,12 @@ def search(
         centre = centre_of(first[1], cosine)
 
         def coded(chunk: Chunk | None) -> Coded | None:
-            return None if chunk is None else quantise(*chunk, centre, cosine, GALLERY_RANGE)
+            return None if chunk is None else quantise(*chunk, centre, cosine, probes=False)
 
         def screen(rows: Ints, vectors: Vectors) -> Screen:
             points = prepared(vectors, cosine)
             return Screen(
-                quantise(rows.astype(np.int32), points, centre, cosine, PROBE_RANGE), rosters, cosine
+                quantise(rows.astype(np.int32), points, centre, cosine, probes=True), rosters, cosine
             )
 
         upcoming = pool.submit(coded, first)

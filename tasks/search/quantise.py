@@ -11,6 +11,9 @@ Cauchy-Schwarz
     p.g <= P.G + |p| |f| + |e| (|g| + |f|).
 
 Centring makes every term small when the vectors lie in a narrow cone, as some models' do.
+
+The screen adds up this bound in float32. As |e| <= |p| and |f| <= |g|, all that rounding can lose is a tiny
+part of |p|^2 + |g|^2, so it is given back by taking both squares a little short.
 """
 
 from typing import NamedTuple
@@ -20,13 +23,17 @@ import numpy as np
 from ..arrays import Floats, Ints, compiled
 from .exact import LANES, total
 
-GALLERY_RANGE = 127
-PROBE_RANGE = 64
-"""255 x 64 x 2 fits in 16 bits, so the pair sums of CPUs without VNNI never saturate."""
+RANGE = 127
+"""The largest code. For a probe, it is also the most that codes 2i and 2i + 1 may add up to before rounding:
+CPUs without VNNI sum their two products in 16 bits, and 255 x 128 does not saturate."""
 ZERO = 128
 """Codes are stored unsigned, with this added."""
 MAX_DIMENSIONS = 2**18
-"""127 x 64 x this fits in 32 bits."""
+"""127 x 128 for each pair of this many fits in 32 bits."""
+_SHORT = 1 - 2.0**-16
+"""Four times what float32 needs: 8 roundings of terms that sum to at most 8 times the half squares."""
+_LONGEST = 2.0**60
+"""A longer point could overflow float32, so all its pairs pass the screen."""
 
 
 class Coded(NamedTuple):
@@ -42,11 +49,8 @@ class Coded(NamedTuple):
     """Of the centred point, which is the vector / `norm` - centre."""
     error: Floats
     """The length of what rounding took from it."""
-
-
-def slack(dimensions: int) -> float:
-    """A relative error well above that of any float64 sum of this many terms."""
-    return (dimensions + 16) * 2.0**-49
+    half_square: Floats
+    """Just under `length`^2 / 2, in float64."""
 
 
 def centre_of(vectors: Floats, cosine: bool) -> Floats:
@@ -58,12 +62,13 @@ def centre_of(vectors: Floats, cosine: bool) -> Floats:
     return centre
 
 
-def quantise(rows: Ints, vectors: Floats, centre: Floats, cosine: bool, extent: int) -> Coded:
-    norm, scale, length, error = np.ones((4, len(vectors)))
-    coded = Coded(rows, vectors, norm, np.empty(vectors.shape, np.uint8), scale, length, error)
+def quantise(rows: Ints, vectors: Floats, centre: Floats, cosine: bool, probes: bool) -> Coded:
+    norm, half_square = np.ones((2, len(vectors)))
+    scale, length, error = np.empty((3, len(vectors)), np.float32)
+    coded = Coded(rows, vectors, norm, np.empty(vectors.shape, np.uint8), scale, length, error, half_square)
     if cosine:
         _measure(vectors, norm)
-    _round(coded, centre, extent)
+    _round(coded, centre, probes)
     return coded
 
 
@@ -75,7 +80,7 @@ def _measure(vectors: Floats, norm: Floats) -> None:
 
 
 @compiled(fastmath={"reassoc", "contract"})
-def _round(coded: Coded, centre: Floats, extent: int) -> None:
+def _round(coded: Coded, centre: Floats, paired: bool) -> None:
     point = np.empty(len(centre))
     bits = point.view(np.int64)
     for row in range(len(coded.vectors)):
@@ -88,10 +93,14 @@ def _round(coded: Coded, centre: Floats, extent: int) -> None:
         peak = 0
         for i in range(len(point)):
             peak = max(peak, bits[i] & 0x7FFFFFFFFFFFFFFF)
-        scale = max(np.int64(peak).view(np.float64) / extent, 1e-300)
+        largest = max(np.int64(peak).view(np.float64), 1e-298)
+        for i in range(1, len(point) if paired else 0, 2):
+            largest = max(largest, abs(point[i - 1]) + abs(point[i]))
+        scale = largest / RANGE
         inverse, lost = 1 / scale, 0.0
         for i in range(len(point)):
             code = np.rint(point[i] * inverse)
             codes[i] = np.int32(code) + ZERO
             lost += (point[i] - code * scale) ** 2
         coded.scale[row], coded.length[row], coded.error[row] = scale, np.sqrt(squares), np.sqrt(lost)
+        coded.half_square[row] = squares / 2 * _SHORT if squares < _LONGEST**2 else -np.inf

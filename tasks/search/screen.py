@@ -9,12 +9,12 @@ from ..arrays import Floats, Ints, compiled
 from ..matches import Matches, Ranking, Rosters, rank
 from .exact import LANES, total
 from .product import Product
-from .quantise import Coded, slack
+from .quantise import Coded
 
 TILE = 192
 """Gallery images in one product: few enough for the result to stay in the CPU's cache."""
-_UNDERFLOW = 1e-270
-"""More than all that squares too small for float64 can take from a bound."""
+_UNDERFLOW = 2.0**-90
+"""More than all that terms too small for float32 can take from a bound."""
 
 
 class Shortlists(NamedTuple):
@@ -37,7 +37,8 @@ class Shortlists(NamedTuple):
 
 class Screen:
     def __init__(self, probes: Coded, rosters: Rosters, cosine: bool) -> None:
-        count, self._slack = len(probes.rows), slack(probes.vectors.shape[1])
+        count, dimensions = probes.vectors.shape
+        slack = (dimensions + 16) * 2.0**-49  # Well above the error of a float64 cosine.
         self._probes, self._rosters, self._cosine = probes, rosters, cosine
         self._product = Product(probes.codes)
         self._lists = Shortlists(
@@ -47,8 +48,8 @@ class Screen:
             limit=np.full(count, 4, np.int32),
             own=rosters.person[probes.rows],
             floor=np.full((rosters.galleries, count), -np.inf),
-            bar=np.full((rosters.galleries, count), -np.inf),
-            offset=probes.length**2 / 2 * (1 - self._slack) - cosine * (1 + self._slack) - _UNDERFLOW,
+            bar=np.full((rosters.galleries, count), -np.inf, np.float32),
+            offset=probes.half_square - cosine * (1 + slack) - _UNDERFLOW,
         )
         self._ranking = Ranking.empty(rosters, 32)
 
@@ -58,12 +59,12 @@ class Screen:
         while start < len(gallery.rows):
             product = self._product(gallery.codes[start : start + TILE])
             while len(product):
-                done = _scan(
-                    product, start, gallery, self._probes, self._cosine, self._slack,
+                done, full = _scan(
+                    product, start, gallery, self._probes, self._cosine,
                     self._rosters, self._lists, self._ranking, *scratch,
                 )  # fmt: skip
                 product, start = product[done:], start + done
-                if self._lists.size.max() == self._lists.image.shape[1]:
+                if full:
                     self._widen()
 
     def _widen(self) -> None:
@@ -85,20 +86,23 @@ def _scan(
     gallery: Coded,
     probes: Coded,
     cosine: bool,
-    slack: float,
     rosters: Rosters,
     lists: Shortlists,
     ranking: Ranking,
     lanes: Floats,
     passed: Ints,
-) -> int:
-    """Take the gallery's images from `start` until the product ends or a shortlist fills. Say how many."""
+) -> tuple[int, bool]:
+    """Take the gallery's images from `start` until the product ends or a shortlist fills.
+
+    Returns how many it took, and whether one is full.
+    """
     flags = passed.view(np.uint8)
     for done in range(len(product)):
         row = start + done
         image = gallery.rows[row]
         first = _first_roster(rosters, image) // rosters.trials
-        _flag(product[done], gallery, row, rosters.person[image], probes, slack, lists, first, flags)
+        if not _flag(product[done], gallery, row, rosters.person[image], probes, lists, first, flags):
+            continue
         full = False
         for word in range(len(passed)):
             waiting = passed[word]
@@ -113,11 +117,11 @@ def _scan(
                         _prune(probe, cosine, rosters, lists, ranking)
                     full |= lists.size[probe] == lists.image.shape[1]
         if full:
-            return done + 1
-    return len(product)
+            return done + 1, True
+    return len(product), False
 
 
-@compiled(_nrt=False)
+@compiled(_nrt=False, forceinline=True)
 def _first_roster(rosters: Rosters, image: int) -> int:
     word = 0
     while not rosters.member[image, word]:
@@ -125,28 +129,32 @@ def _first_roster(rosters: Rosters, image: int) -> int:
     return word * 64 + int(np.int64(trailing_zeros(rosters.member[image, word])))
 
 
-@compiled(_nrt=False, fastmath={"contract"})
+@compiled(_nrt=False, forceinline=True, fastmath={"contract"})
 def _flag(
     product: Ints,
     gallery: Coded,
     row: int,
     identity: int,
     probes: Coded,
-    slack: float,
     lists: Shortlists,
     first: int,
     flags: Ints,
-) -> None:
-    """Flag the image's mates, and the probes for which the bound of `quantise` reaches the bar."""
+) -> bool:
+    """Flag the image's mates, and the probes for which the bound of `quantise` reaches the bar, if any."""
     scale, error, reach = gallery.scale[row], gallery.error[row], gallery.length[row] + gallery.error[row]
-    half_square = gallery.length[row] ** 2 / 2 * (1 - slack)
+    half_square = np.float32(gallery.half_square[row])
     scales, lengths, errors, own, bar = probes.scale, probes.length, probes.error, lists.own, lists.bar[first]
+    flagged = False
     for probe in range(len(product)):
-        bound = product[probe] * scale * scales[probe] - half_square + lengths[probe] * error
-        flags[probe] = (bound + errors[probe] * reach >= bar[probe]) | (own[probe] == identity)
+        bound = np.float32(product[probe]) * scale * scales[probe] - half_square + lengths[probe] * error
+        # Asked this way round, a NaN from an overflow passes too.
+        beaten = (bound + errors[probe] * reach < bar[probe]) & (own[probe] != identity)
+        flags[probe] = not beaten
+        flagged |= not beaten
+    return flagged
 
 
-@compiled(_nrt=False)
+@compiled(_nrt=False, forceinline=True)
 def _insert(lists: Shortlists, probe: int, image: int, score: float) -> None:
     images, scores, place = lists.image[probe], lists.score[probe], lists.size[probe]
     while place and (scores[place - 1] < score or (scores[place - 1] == score and images[place - 1] > image)):
