@@ -7,31 +7,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from ..tasks import score_files, storage
+from ..tasks import score_files
 from ..tasks.arrays import Ints, compiled
 from ..tasks.experiment import Experiment
 from ..tasks.galleries import Gallery
 from ..tasks.matches import Matches, Ranking, Rosters, rank
 
-_OURS = re.compile(r"[^/]+/[^/]+/trial-\d+/(enrolled\.txt|[^/]+/[^/]+\.csv)")
 
-
-def write_scores(experiment: Experiment) -> None:
-    """Write `scores/<policy>/<gallery>/trial-<t>/` for each gallery and trial, replacing any export.
+def score_files_of(experiment: Experiment) -> Iterator[tuple[str, bytes]]:
+    """The files of `scores/<policy>/<gallery>/trial-<t>/` for each gallery and trial, one at a time.
 
     Each holds `enrolled.txt` and `<matcher>/<quality>.csv`, with the best image of each probe's mate and of
     its best other identities.
     """
-    (folder,) = experiment.locate("scores")
-    stale = set(filter(_OURS.fullmatch, storage.files(folder)))
-    for name, content in _files(experiment):
-        storage.write(storage.join(folder, name), content)
-        stale.discard(name)
-    for name in stale:
-        storage.delete(storage.join(folder, name))
-
-
-def _files(experiment: Experiment) -> Iterator[tuple[str, bytes]]:
     cohort = experiment.cohort()
     for gallery in experiment.galleries:
         for trial, held in enumerate(experiment.enrolment(gallery.policy).holds(gallery)):
@@ -52,7 +40,7 @@ def _files(experiment: Experiment) -> Iterator[tuple[str, bytes]]:
 
 
 def _folder(gallery: Gallery, trial: int) -> str:
-    return f"{gallery.policy}/{gallery.name}/trial-{trial}"
+    return f"scores/{gallery.policy}/{gallery.name}/trial-{trial}"
 
 
 def _safe(name: str) -> str:

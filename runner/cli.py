@@ -2,7 +2,7 @@
 
 import argparse
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from ..tasks.errors import InputError, RunError
 
@@ -10,6 +10,8 @@ _EXAMPLES = """examples:
   matesweep run                                  the default sweep, on simulated data
   matesweep run study=pose trials=100
   matesweep run dataset=manifest dataset.path=faces.csv matchers=embeddings matchers.path=embeddings
+  matesweep run -m seed=1,2,3                    three runs, and tables that combine them
+  matesweep submit --address http://localhost:8265 out=/shared/runs/first
   matesweep analyze runs/consensus analysis.by=gender
 """
 
@@ -29,11 +31,17 @@ def parser() -> argparse.ArgumentParser:
     run = command("run", "plan, execute what is missing, and analyse")
     plan = command("plan", "show the config, the scenarios and the tasks; write nothing")
     analyze = command("analyze", "make the tables and the report again, from OUT alone")
-    for each in (analyze,):
+    status = command("status", "show what is done, running and failed")
+    submit = command("submit", "send a run to a Ray cluster, and follow it")
+    submit.add_argument("--address", required=True, metavar="URL", help="the cluster's dashboard")
+    submit.add_argument("--no-wait", action="store_true", help="print the job's id and return")
+    for each in analyze, status:
         each.add_argument("out", metavar="OUT", help="a run folder")
-    for each in run, plan:
+    for each in run, plan, submit:
         each.add_argument("--config", metavar="FILE", help="a YAML file of settings")
-    for each in run, plan, analyze:
+    for each in run, submit:
+        each.add_argument("-m", "--multirun", action="store_true", help="sweep overrides like seed=1,2,3")
+    for each in run, plan, analyze, submit:
         each.add_argument("overrides", nargs="*", metavar="OVERRIDE", help="key=value, by Hydra's rules")
     return top
 
@@ -46,10 +54,19 @@ def main(argv: Sequence[str] | None = None) -> int:
         if "overrides" not in arguments or any(each.startswith("-") for each in rest):
             top.error(f"unrecognized arguments: {' '.join(rest)}")
         arguments.overrides += rest
-    try:
-        from . import commands
+    return status_of(lambda: _call(arguments))
 
-        getattr(commands, arguments.command)(arguments)
+
+def _call(arguments: argparse.Namespace) -> None:
+    from . import commands
+
+    getattr(commands, arguments.command)(arguments)
+
+
+def status_of(command: Callable[[], None]) -> int:
+    """Runs a command, and turns a known error into one message and an exit status."""
+    try:
+        command()
     except (InputError, RunError) as error:
         print(f"matesweep: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1

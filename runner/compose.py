@@ -5,11 +5,13 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
+from itertools import islice
 from typing import Any
 
 import hydra
 import yaml
 from hydra.core.config_store import ConfigStore
+from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException, MissingConfigException
 from omegaconf import OmegaConf
@@ -22,10 +24,16 @@ from .config import Config, validated
 GROUPS = ("study", "dataset", "matchers", "executor")
 SAVED = ("format", "versions")
 """The keys that a run folder's config.yaml has besides the config."""
+MOST_RUNS = 1000
 
 _PACKAGE = "matesweep.conf"
-_TEXT_KEY = re.compile(r"(.+\.)?(path|root|out|cache|enrolled|distractors|address|by|attribute|matcher)")
+_TEXT_KEY = re.compile(
+    r"(.+\.)?(path|root|out|cache|enrolled|distractors|address|python|by|attribute|matcher)"
+)
 """Their values are text as typed, whatever Hydra's grammar would make of it."""
+_TEXT_LIST_KEYS = ("matchers.path", "matchers.sources", "executor.sources")
+"""Likewise, and in brackets they are a list of such texts."""
+_QUOTES = ("'", '"')
 
 
 def compose(overrides: Sequence[str] = (), file: str | None = None) -> Config:
@@ -37,9 +45,28 @@ def compose(overrides: Sequence[str] = (), file: str | None = None) -> Config:
     return validated(Config, merged(_load(file), overrides, folder))
 
 
+def swept_values(override: str) -> list[str]:
+    """The distinct values that an override sweeps over, each as it would be typed. Empty for no sweep."""
+    key, _, value = override.lstrip("+").partition("=")
+    if _is_text(key, value) and not value.startswith(("[", "choice(", "range(")):
+        return list(dict.fromkeys(value.split(","))) if "," in value and key not in ("out", "cache") else []
+    try:
+        parsed = OverridesParser.create().parse_override(override)
+        if not parsed.is_sweep_override():
+            return []
+        values = list(islice(parsed.sweep_string_iterator(), MOST_RUNS + 1))
+    except (HydraException, ValueError):
+        if _is_text(key, value) or not value.startswith(("glob(", "interval(", "range(")):
+            return []  # Composing it says what is wrong.
+        values = []
+    if not values:
+        raise InputError(f"{override} gives no values to sweep; use a list like 1,2,3 or a range")
+    return list(dict.fromkeys(values))
+
+
 def merged(own: Mapping[str, Any], overrides: Sequence[str], folder: str | None = None) -> dict[str, Any]:
     """The packaged defaults, then `own`, then the overrides. Group files in `folder` come first."""
-    primary, study = _primary(own)
+    primary, study = _primary(_without_replaced(own, overrides))
     overrides = [_for_hydra(each) for each in overrides]
     ConfigStore.instance().store("matesweep-primary", primary)
     try:
@@ -72,6 +99,16 @@ def _load(file: str) -> dict[str, Any]:
     if not isinstance(values, dict):
         raise InputError(f"{file} should hold keys and their values, not a list")
     return values
+
+
+def _without_replaced(own: Mapping[str, Any], overrides: Sequence[str]) -> dict[str, Any]:
+    """The settings of one data set, pool or executor do not apply to another that an override picks."""
+    picked = {key: name for key, _, name in (each.partition("=") for each in overrides) if key in GROUPS}
+    return {
+        key: value
+        for key, value in own.items()
+        if not (key in picked and isinstance(value, dict) and value.get("name", picked[key]) != picked[key])
+    }
 
 
 def _primary(own: Mapping[str, Any]) -> tuple[dict[str, Any], str]:
@@ -115,7 +152,19 @@ def _for_hydra(override: str) -> str:
         raise InputError(f"{override} is not an override, which looks like key=value")
     if key in GROUPS:
         return f"{key}={value}"
-    is_text = _TEXT_KEY.fullmatch(key) or (key.startswith("dataset.where.") and not value.startswith("["))
-    if is_text and value != "null" and not value.startswith(("'", '"')):
-        value = QuotedString(value, Quote.single).with_quotes()
+    if key in _TEXT_LIST_KEYS and value.startswith("[") and value.endswith("]"):
+        if not any(quote in value for quote in _QUOTES):
+            value = f"[{','.join(_quoted(each.strip()) for each in value[1:-1].split(',') if each)}]"
+    elif _is_text(key, value):
+        value = _quoted(value)
     return f"++{key}={value}"
+
+
+def _is_text(key: str, value: str) -> bool:
+    is_filter = key.startswith("dataset.where.") and not value.startswith("[")
+    is_text_key = bool(_TEXT_KEY.fullmatch(key)) or key in _TEXT_LIST_KEYS or is_filter
+    return is_text_key and value != "null" and not value.startswith(_QUOTES)
+
+
+def _quoted(text: str) -> str:
+    return QuotedString(text, Quote.single).with_quotes()

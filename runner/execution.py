@@ -1,12 +1,16 @@
 """Execution: find the shards that are missing or damaged, and have an executor write them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import groupby
 
 from ..tasks import shards
 from ..tasks.task import Task
-from .executors import Executor, Work
+from .executors import State, Work
+from .journal import Journal
+from .needs import needs_of
+from .planning import Plan
 from .progress import Progress
 
 
@@ -27,12 +31,26 @@ def pending(tasks: Sequence[Task]) -> list[Work]:
     return work[::-1]
 
 
-def execute(work: Sequence[Work], executor: Executor, progress: Progress) -> None:
+def execute(plan: Plan, progress: Progress, journal: Journal) -> None:
+    """Write every shard of the plan that is not there and whole."""
+    (cohort_shard,) = plan.experiment.locate(plan.experiment.cohort_shard)
+    if not shards.is_whole(cohort_shard):
+        shards.write(cohort_shard, plan.cohort.table)
+    work = pending(plan.tasks)
+    progress.note(f"{len(work):,} of {len(plan.tasks):,} tasks to run.")
     if not work:
         return
-    with executor.started(work) as run_stage:
-        for name, group in groupby(work, lambda each: each.task.stage):
+    with plan.config.executor.started(work, needs_of(plan.config), progress.note) as run_stage:
+        for journal.stage, group in groupby(work, lambda each: each.task.stage):
             stage = list(group)
-            with progress.stage(name, len(stage)) as advance:
-                for _ in run_stage(stage):
-                    advance()
+            with progress.stage(journal.stage, len(stage)) as advance:
+                run_stage(stage, partial(_tell, journal, advance))
+    if journal.nodes:
+        counts = (f"{node} ({count:,})" for node, count in sorted(journal.nodes.items()))
+        progress.note(f"Tasks by node: {', '.join(counts)}.")
+
+
+def _tell(journal: Journal, advance: Callable[[], None], work: Work, state: State, node: str) -> None:
+    journal.tell(work, state, node)
+    if state == "done":
+        advance()

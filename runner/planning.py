@@ -154,7 +154,7 @@ class _Stages:
         blocks = _split(len(self.cohort.candidates), self.config.search.block)
         return [
             search.SearchTask(
-                label=f"matcher {matcher.name}, block {number} of {len(blocks)}",
+                label=f"matcher {matcher.name} at {'+'.join(qualities)}, block {number} of {len(blocks)}",
                 writes=tuple(
                     self.locate(shards.name("matches", key, matcher.name, each, matcher.key(each), block))
                     for each in qualities

@@ -1,14 +1,13 @@
-"""A finished run, as pandas tables."""
+"""A finished run or multirun, as pandas tables."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
-import pyarrow.parquet as pq
-
 from ..tasks import storage
 from ..tasks.errors import InputError
 from .folder import Folder
+from .grid import Grid
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -17,10 +16,18 @@ if TYPE_CHECKING:
 class Tables(Mapping[str, "pd.DataFrame"]):
     """Tables by name. Each is read when it is asked for."""
 
-    def __init__(self, locations: Mapping[str, str]) -> None:
-        self._locations = locations
+    def __init__(self, folder: Folder) -> None:
+        contents = folder.contents()
+        if not contents.finished:
+            raise InputError(f"the run in {folder.location} has not finished; see `matesweep status`")
+        stems = [name.removesuffix(".parquet") for name in contents.files if name.endswith(".parquet")]
+        self._locations = {stem.removeprefix("tables/"): folder.locate(f"{stem}.parquet") for stem in stems}
+        self.findings = [stem.removeprefix("tables/") for stem in stems if stem.startswith("tables/")]
+        """The names of those in OUT/tables."""
 
     def __getitem__(self, name: str) -> "pd.DataFrame":
+        import pyarrow.parquet as pq
+
         with storage.open_input(self._locations[name]) as file:
             table: pd.DataFrame = pq.ParquetFile(file).read().to_pandas()
         return table
@@ -49,17 +56,26 @@ class Results:
 
     @classmethod
     def open(cls, folder: Folder) -> Self:
-        record, (names, finished) = folder.required_record(), folder.results()
-        if not finished:
-            raise InputError(f"the run in {folder.location} has not finished; see `matesweep status`")
-        tables = {
-            name.removeprefix("tables/").removesuffix(".parquet"): folder.locate(name)
-            for name in names
-            if name.endswith(".parquet")
-        }
-        return cls(folder.location, record.config, record.experiment.simulated, Tables(tables))
+        record = folder.required_record()
+        return cls(folder.location, record.config, record.experiment.simulated, Tables(folder))
 
     @property
     def report(self) -> str:
         """Where the report is."""
         return storage.join(self.out, "report.html")
+
+
+@dataclass(frozen=True)
+class Sweep:
+    out: str
+    runs: Mapping[str, Results]
+    """By the name of its subfolder."""
+    tables: Tables
+    """The runs' tables one below the other, with a column in front for each swept key."""
+
+    @classmethod
+    def open(cls, folder: Folder) -> Self:
+        names, tables = Grid.read(folder).points, Tables(folder)
+        return cls(
+            folder.location, {name: Results.open(Folder(folder.locate(name))) for name in names}, tables
+        )

@@ -1,5 +1,6 @@
-"""What `plan` and `run` print. Names from users' files are never read as markup."""
+"""What the commands print. Names from users' files are never read as markup."""
 
+import time
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
@@ -11,11 +12,13 @@ from rich.text import Text
 
 from .executors import Work
 from .folder import as_yaml
-from .planning import Plan
-from .results import Results
+from .results import Results, Sweep
+from .status import Status
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from .planning import Plan
 
 _MOST_GAINS = 12
 
@@ -36,7 +39,7 @@ def table(title: str, header: Iterable[object], rows: Iterable[Iterable[object]]
     return shown
 
 
-def size_of(plan: Plan) -> str:
+def size_of(plan: "Plan") -> str:
     cohort, experiment = plan.cohort, plan.experiment
     return (
         f"{'Simulated data: ' if experiment.simulated else ''}{cohort.is_enrolled.sum():,} identities, "
@@ -46,7 +49,7 @@ def size_of(plan: Plan) -> str:
     )
 
 
-def show_plan(plan: Plan, work: Sequence[Work]) -> None:
+def show_plan(plan: "Plan", work: Sequence[Work]) -> None:
     screen, experiment = console(), plan.experiment
     screen.print(as_yaml(plan.config.model_dump(mode="json")))
     screen.print(size_of(plan), *plan.notes, f"Matchers: {', '.join(experiment.matchers)}\n", sep="\n")
@@ -77,6 +80,31 @@ def show_results(results: Results) -> None:
     if 0 < len(gains) <= _MOST_GAINS:
         screen.print(_gains(gains, mark))
     screen.print(f"Tables: {results.out}/tables\nReport: {results.report}")
+
+
+def show_sweep(sweep: Sweep) -> None:
+    for name, results in sweep.runs.items():
+        console().print(f"\n{name}\n")
+        show_results(results)
+    console().print(f"\nCombined tables: {sweep.out}/tables")
+
+
+def show_status(statuses: Sequence[Status]) -> None:
+    screen = console()
+    for status in statuses:
+        journal = status.journal
+        when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(journal.updated))
+        seen = f" (process {journal.pid} on {journal.host}, last heard {when})" if journal.pid else ""
+        at = f" at {journal.stage}" if journal.stage and journal.state != "finished" else ""
+        screen.print(f"{status.out}: {status.state}{at}{seen}")
+        if status.stages:
+            screen.print(table("", ("stage", "tasks", "done", "running", "failed"), status.stages))
+        lines = [f"Running: {label}" for label in journal.running if status.state == "running"]
+        lines += [f"Failed: {label}" for label in journal.failed]
+        lines += [f"Error: {journal.error}"] if journal.error else []
+        lines += ["Run it again to resume."] if status.state in ("killed", "interrupted", "damaged") else []
+        for line in lines:
+            screen.print(line)
 
 
 def _pivot(title: str, frame: "pd.DataFrame", value: str, rows: list[str], column: str) -> Table:

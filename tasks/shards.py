@@ -51,7 +51,7 @@ def write(location: str, table: pa.Table) -> None:
 
 
 def _verified(location: str) -> bytes | None:
-    content = storage.read(location) if storage.is_file(location) else b""
+    content = storage.read_if_there(location) or b""
     place = content.rfind(_MARK) + len(_MARK)
     return content if content[place : place + len(_BLANK)] == _digest(location, content, place) else None
 

@@ -2,7 +2,10 @@
 
 import hashlib
 import os
+import re
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -12,6 +15,9 @@ from pyarrow import fs
 
 from .errors import InputError, RunError
 
+_PARTIAL = re.compile(r"\.[0-9a-f]{16}\.partial")
+_KEYS_OR_OPTIONS = re.compile(r"^s3://.*:.*@|^(?!hf:)\w+://(?:[^/]*:[^/]*@|.*\?\w+=)")
+
 
 def is_local(location: str) -> bool:
     return "://" not in location
@@ -19,6 +25,12 @@ def is_local(location: str) -> bool:
 
 def absolute(location: str) -> str:
     location = location.removeprefix("file://")
+    if _KEYS_OR_OPTIONS.match(location):
+        # Locations are saved in OUT and shown in messages, so this one is not repeated here.
+        raise InputError(
+            "a URI cannot hold keys or options. Set them in the environment: "
+            "for S3, AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY, AWS_REGION and AWS_ENDPOINT_URL"
+        )
     return os.path.abspath(os.path.expanduser(location)) if is_local(location) else location.rstrip("/")
 
 
@@ -32,7 +44,10 @@ def parent(location: str) -> str:
 
 @cache
 def _filesystem(scheme: str, host: str) -> fs.FileSystem:
-    return fs.FileSystem.from_uri(f"{scheme}://{host}")[0]
+    try:
+        return fs.FileSystem.from_uri(f"{scheme}://{host}")[0]
+    except (OSError, ValueError, ImportError, NotImplementedError) as error:
+        raise InputError(f"cannot open {scheme}://{host}: {error}") from None
 
 
 def locate(location: str) -> tuple[fs.FileSystem, str]:
@@ -43,9 +58,29 @@ def locate(location: str) -> tuple[fs.FileSystem, str]:
     return _filesystem(parts.scheme, parts.netloc), location.partition("://")[2]
 
 
+@contextmanager
+def _reading(location: str) -> Iterator[tuple[fs.FileSystem, str]]:
+    try:
+        yield locate(location)
+    except FileNotFoundError:
+        raise InputError(f"{location} does not exist") from None
+    except OSError as error:
+        raise InputError(f"cannot read {location}: {error}") from None
+
+
+@contextmanager
+def _writing(location: str) -> Iterator[tuple[fs.FileSystem, str]]:
+    try:
+        yield locate(location)
+    except OSError as error:
+        raise RunError(
+            f"cannot write {location}: {error.strerror or error}. Finished work is kept: run again to resume."
+        ) from error
+
+
 def _kind(location: str) -> fs.FileType:
-    filesystem, path = locate(location)
-    return filesystem.get_file_info(path).type
+    with _reading(location) as (filesystem, path):
+        return filesystem.get_file_info(path).type
 
 
 def is_file(location: str) -> bool:
@@ -56,27 +91,40 @@ def is_folder(location: str) -> bool:
     return bool(_kind(location) == fs.FileType.Directory)
 
 
+def exists(location: str) -> bool:
+    return bool(_kind(location) != fs.FileType.NotFound)
+
+
 def files(folder: str) -> list[str]:
     """The sorted relative names of all the files below a folder; none if it is missing."""
-    filesystem, path = locate(folder)
-    found = filesystem.get_file_info(fs.FileSelector(path, recursive=True, allow_not_found=True))
+    with _reading(folder) as (filesystem, path):
+        found = filesystem.get_file_info(fs.FileSelector(path, recursive=True, allow_not_found=True))
     return sorted(each.path[len(path) :].lstrip("/") for each in found if each.is_file)
 
 
 def open_input(location: str) -> pa.NativeFile:
     """A seekable binary file."""
-    filesystem, path = locate(location)
-    try:
+    with _reading(location) as (filesystem, path):
         return filesystem.open_input_file(path)
-    except FileNotFoundError:
-        raise InputError(f"{location} does not exist") from None
-    except OSError as error:
-        raise InputError(f"cannot read {location}: {error}") from None
 
 
 def read(location: str) -> bytes:
-    with open_input(location) as file:
+    with _reading(location), open_input(location) as file:
         return bytes(file.read())
+
+
+def read_if_there(location: str) -> bytes | None:
+    """For a file that another process, or another machine, may just have written or removed."""
+    if is_local(location):
+        # NFS remembers that a name was missing until its folder is opened again.
+        with suppress(OSError):
+            os.scandir(parent(location)).close()
+    try:
+        return read(location) if is_file(location) else None
+    except InputError:
+        if is_file(location):
+            raise
+        return None
 
 
 def digest(location: str) -> str:
@@ -87,17 +135,12 @@ def digest(location: str) -> str:
 
 def write(location: str, content: bytes | bytearray | memoryview) -> None:
     """Publish a file atomically: a reader sees the old file or the new one, never a part."""
-    try:
+    with _writing(location) as (filesystem, path):
         if is_local(location):
             _replace(Path(location), content)
         else:
-            filesystem, path = locate(location)
             with filesystem.open_output_stream(path, compression=None) as stream:
                 stream.write(content)
-    except OSError as error:
-        raise RunError(
-            f"cannot write {location}: {error.strerror or error}. Finished work is kept: run again to resume."
-        ) from error
 
 
 def _replace(path: Path, content: bytes | bytearray | memoryview) -> None:
@@ -113,8 +156,30 @@ def _replace(path: Path, content: bytes | bytearray | memoryview) -> None:
         partial.unlink(missing_ok=True)
 
 
+def move(source: str, target: str) -> None:
+    """Rename a file, replacing any other. An object store copies it and then deletes it."""
+    with _writing(target) as (filesystem, path):
+        if is_local(target):
+            filesystem.create_dir(parent(path))
+        filesystem.move(locate(source)[1], path)
+
+
 def delete(location: str) -> None:
     """Remove a file, if it is there."""
     if is_file(location):
-        filesystem, path = locate(location)
-        filesystem.delete_file(path)
+        with _writing(location) as (filesystem, path), suppress(FileNotFoundError):
+            filesystem.delete_file(path)
+
+
+def delete_folder(folder: str) -> None:
+    """Remove a folder and all below it, if it is there."""
+    if is_folder(folder):
+        with _writing(folder) as (filesystem, path):
+            filesystem.delete_dir(path)
+
+
+def delete_partials(folder: str) -> None:
+    """Remove what killed writers left directly in a folder."""
+    if is_local(folder) and is_folder(folder):
+        for name in filter(_PARTIAL.fullmatch, os.listdir(folder)):
+            delete(join(folder, name))

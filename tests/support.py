@@ -8,9 +8,9 @@ import pandas as pd
 
 from matesweep.analysis.findings import find
 from matesweep.runner import api, cli
-from matesweep.runner.execution import execute, pending
+from matesweep.runner.execution import execute
+from matesweep.runner.journal import Journal
 from matesweep.runner.progress import Progress
-from matesweep.tasks import shards
 
 SMALL = (
     "dataset.identities=60",
@@ -47,8 +47,7 @@ def refusal(*arguments):
 def executed(*overrides):
     """The plan, with all its shards written."""
     plan = api.plan(*map(str, overrides))
-    shards.write(*plan.experiment.locate(plan.experiment.cohort_shard), plan.cohort.table)
-    execute(pending(plan.tasks), plan.config.executor, Progress(quiet=True))
+    execute(plan, Progress(quiet=True), Journal())
     return plan
 
 

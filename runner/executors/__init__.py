@@ -1,9 +1,9 @@
 """Executors. Each value of `executor=` is a module that defines one."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 from ...tasks.settings import Plugin
 from ...tasks.task import Task
@@ -15,9 +15,28 @@ class Work(NamedTuple):
     task: Task
     wanted: tuple[str, ...]
 
+    def __str__(self) -> str:
+        return f"the {self.task.stage} task of {self.task.label}"
 
-RunStage = Callable[[Sequence[Work]], Iterator[Work]]
-"""Runs tasks that do not depend on each other, and yields each as it ends."""
+
+class Needs(NamedTuple):
+    """What a run's tasks must be able to reach, wherever they run."""
+
+    out: str
+    cache: str
+    inputs: tuple[str, ...]
+    names: tuple[str, ...]
+    """The dotted names of the user's own classes and functions."""
+    sources: tuple[str, ...]
+    """The modules and packages that the user has declared."""
+
+
+State = Literal["running", "waiting", "done", "failed"]
+Tell = Callable[[Work, State, str], None]
+"""Takes a task's new state and, on a cluster, the address of the node that finished it."""
+RunStage = Callable[[Sequence[Work], Tell], None]
+"""Runs tasks that do not depend on each other, and raises once one has failed for good."""
+Note = Callable[[str], None]
 
 
 class Executor(Plugin):
@@ -28,5 +47,5 @@ class Executor(Plugin):
         return False
 
     @abstractmethod
-    def started(self, work: Sequence[Work]) -> AbstractContextManager[RunStage]:
+    def started(self, work: Sequence[Work], needs: Needs, note: Note) -> AbstractContextManager[RunStage]:
         """Get ready for all of a run's work, which is never empty."""

@@ -1,21 +1,27 @@
 """`executor=local`: a plain loop in this process."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 
 from ...tasks.settings import Count
 from ...tasks.threads import cores
-from . import Executor, RunStage, Work
+from . import Executor, Needs, Note, RunStage, Tell, Work
 
 
 class Local(Executor):
     threads: Count | None = None
     """By default, every core that the process may use."""
 
-    def started(self, work: Sequence[Work]) -> AbstractContextManager[RunStage]:
+    def started(self, work: Sequence[Work], needs: Needs, note: Note) -> AbstractContextManager[RunStage]:
         return nullcontext(self._run)
 
-    def _run(self, stage: Sequence[Work]) -> Iterator[Work]:
+    def _run(self, stage: Sequence[Work], tell: Tell) -> None:
         for work in stage:
-            work.task.run(work.wanted, self.threads or cores())
-            yield work
+            tell(work, "running", "")
+            try:
+                work.task.run(work.wanted, self.threads or cores())
+            except Exception as error:
+                tell(work, "failed", "")
+                error.add_note(f"in {work}")
+                raise
+            tell(work, "done", "")

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from matesweep.analysis.export import write_scores
+from matesweep.runner import api
 from support import SMALL, executed, tables
 
 PEOPLE = ["007", "7", "=1+1", "'=1+1", "@José", 'Doe, "J"', "-x"]
@@ -28,8 +28,12 @@ def exported(tmp_path):
     dataset = "dataset=manifest", f"dataset.path={tmp_path / 'faces.csv'}", "dataset.min_images=1"
     matchers = "matchers=embeddings", f"matchers.path={tmp_path / 'saved'}"
     galleries = "galleries.depths=1", "galleries.identities=[]", "trials=1"
-    write_scores(executed(*dataset, *matchers, *galleries, f"out={tmp_path / 'out'}").experiment)
+    export(*dataset, *matchers, *galleries, f"out={tmp_path / 'out'}")
     return tmp_path / "out/scores/uniform/E1/trial-0"
+
+
+def export(*overrides):
+    api.run(*overrides, "analysis.export=true", "report.figures=false", quiet=True)
 
 
 def read_back(folder, out):
@@ -65,7 +69,7 @@ def test_an_export_gives_the_same_tables(tmp_path, gallery):
     galleries = "galleries.depths=[2,4]", "galleries.identities=[20,40]"
     run = *SMALL, *galleries, "trials=1", "qualities=[ORG,HS-R]", f"out={tmp_path / 'out'}"
     first = tables(*run)
-    write_scores(executed(*run).experiment)
+    export(*run)
     second = tables(*read_back(tmp_path / f"out/scores/uniform/{gallery}/trial-0", tmp_path / "again"))
     for name, rows in ("eer", "matcher == matcher"), ("recall", "method in ['consensus', 'gap_oracle']"):
         one = first[name].query(f"gallery == '{gallery}' and {rows}").reset_index(drop=True)
@@ -77,7 +81,7 @@ def test_an_export_gives_the_same_tables(tmp_path, gallery):
 def test_each_trial_has_its_own_gallery_and_a_new_export_replaces_the_old(tmp_path):
     run = *SMALL, "galleries.depths=[]", "galleries.identities=[40]", "qualities=ORG", f"out={tmp_path}"
     experiment = executed(*run).experiment
-    write_scores(experiment)
+    export(*run)
     _, absent = experiment.searches(experiment.scenarios[0])
     for trial in range(2):
         folder = tmp_path / f"scores/uniform/I40/trial-{trial}"
@@ -86,6 +90,8 @@ def test_each_trial_has_its_own_gallery_and_a_new_export_replaces_the_old(tmp_pa
         others = rows[rows.probe_subject_id != rows.bio_ref_subject_id]
         assert others.groupby("probe_key").score.max().tolist() == absent.score[trial, 0].tolist()
     (tmp_path / "scores/notes.txt").touch()
-    write_scores(executed(*run, "trials=1", "matchers.count=1").experiment)
+    export(*run, "trials=1", "matchers.count=1")
     files = sorted(path.name for path in (tmp_path / "scores").rglob("*") if path.is_file())
     assert files == ["ORG.csv", "enrolled.txt", "notes.txt"]
+    (earlier,) = (tmp_path / "earlier").iterdir()
+    assert (earlier / "scores/uniform/I40/trial-1/simulated-03/ORG.csv").is_file()
