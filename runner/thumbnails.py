@@ -34,7 +34,7 @@ def save_thumbnails(plan: Plan) -> None:
             "dataset.root says where they are"
         ) from None
     for thumbnail, face in zip(thumbnails, faces, strict=True):
-        storage.write(*experiment.locate(thumbnail.name(experiment)), _png(face))
+        storage.write(storage.join(experiment.root, thumbnail.name(experiment)), _png(face))
 
 
 def _png(face: Image.Image) -> bytes:

@@ -59,10 +59,7 @@ def _figures(run: Run, charts: Sequence[Chart]) -> tuple[dict[str, dict[str, byt
         return {}, ["No figures, because of report.figures=false."]
     from .drawing import figures_of
 
-    figures, lacked_letters = figures_of(charts, run.experiment.simulated, run.report.fonts)
-    notes = []
-    if lacked_letters:
-        notes.append("The PDF and PNG figures lack some letters. Name a font that has them in report.fonts.")
+    figures, notes = figures_of(charts, run.experiment.simulated, run.report.fonts)
     if run.report.faces and not run.thumbnails:
         notes.append(
             "No faces: this folder has no thumbnails. `matesweep run` with report.faces=true saves them, "

@@ -3,9 +3,11 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from ...tasks.experiment import Scenario
-from .run import DEPTH, SIZE, Row, Run, matching, mean
-from .verdicts import ABOVE, BELOW, UNCLEAR, degraded, is_deployable, standing, verdict
+from .run import DEPTH, SIZE, Row, Run, matching, mean, under
+from .verdicts import ABOVE, BELOW, UNCLEAR, is_deployable, kinds_of_scenario, standing, verdict
 from .words import counted, gain_phrase, joined, named, number, points, share
 
 
@@ -38,85 +40,89 @@ def size_of(run: Run) -> str:
 def _methods(run: Run) -> Iterator[str]:
     if len(run.methods) < 2:
         return
-    lead, *rivals = run.main_methods
     yield standing(run) if run.consensus else "This run has no rank consensus, so it compares other methods."
-    rates = "; ".join(_rates(run.lead(run.hardest, method), method) for method in run.main_methods)
-    hardest = ", the hardest quality" * (len(run.qualities) > 1)
-    gains = [
-        f" The paired gain in accuracy of {named(lead)} over {named(rival)} is {gain_phrase(row)}."
-        for rival in rivals
-        for row in _gains_at(run, run.hardest, contrast=f"{lead}-{rival}", metric="accuracy")
-    ]
-    yield (
-        f"In {run.where} at {named(run.hardest.quality)}{hardest}, MP recall, MA recall and TPIR are {rates}."
-        + "".join(gains)
-    )
-    if len(run.methods) > len(run.main_methods):
-        yield _fair_comparison(run)
+    yield " ".join(_most_accurate(run, kind, each) for kind, each in kinds_of_scenario(run).items())
+    yield " ".join(_at_hardest(run))
 
 
-def _rates(row: Row, method: str) -> str:
-    return f"{joined(share(row[each]) for each in ('recall_mp', 'recall_ma', 'tpir'))} for {named(method)}"
-
-
-def _fair_comparison(run: Run) -> str:
-    scenarios, kind = (degraded(run), "degraded scenario") if degraded(run) else (run.scenarios(), "scenario")
+def _most_accurate(run: Run, kind: str, scenarios: Sequence[Scenario]) -> str:
+    """Of all the methods, and of those that a deployment could use."""
     means = {each: mean(run.lead(one, each)["accuracy"] for one in scenarios) for each in run.methods}
 
     def best(methods: Sequence[str]) -> list[str]:
         """With those that it cannot be told from as printed."""
-        top = share(max(means[each] for each in methods))
+        top = share(np.nanmax([means[each] for each in methods]))
         return [each for each in methods if share(means[each]) == top]
 
     def phrase(methods: Sequence[str]) -> str:
-        return f"{joined(map(named, methods))} ({share(means[methods[0]])})"
+        return f"{share(means[methods[0]])}, by {joined(map(named, methods))}"
 
     overall, deployable = best(run.methods), [each for each in run.methods if is_deployable(run, each)]
-    text = (
-        f"Of all {len(run.methods)} methods, the highest mean accuracy over the "
-        f"{counted(len(scenarios), kind)} is that of {phrase(overall)}."
-    )
+    over = f"{kind}s" if len(scenarios) > 1 else kind
+    text = f"Over the {over}, the best mean accuracy of any method is {phrase(overall)}"
     if deployable and not set(overall) & set(deployable):
-        text += f" Of those that are not fitted to each scenario, it is that of {phrase(best(deployable))}."
-    return text
+        text += f"; without fitting to each scenario it is {phrase(best(deployable))}"
+    if (lead := run.main_methods[0]) not in overall + (best(deployable) if deployable else []):
+        text += f"; {named(lead)} has {share(means[lead])}"
+    return f"{text}."
+
+
+def _at_hardest(run: Run) -> Iterator[str]:
+    """Methods of like accuracy can make opposite errors, so this gives both recalls."""
+    scenario, (lead, *rivals) = run.hardest, run.main_methods
+    where = f"In {run.where} at {named(scenario.quality)}" + ", the hardest quality" * (
+        len(run.qualities) > 1
+    )
+    rates = (
+        joined(share(run.lead(scenario, method)[metric]) for metric in ("recall_mp", "recall_ma", "tpir"))
+        + f" for {named(method)}"
+        for method in run.main_methods
+    )
+    yield f"{where}, MP recall, MA recall and TPIR are {'; '.join(rates)}."
+    if gains := [
+        f"over {named(rival)} is {gain_phrase(row)}"
+        for rival in rivals
+        for row in _gains_at(run, scenario, contrast=f"{lead}-{rival}", metric="accuracy")
+    ]:
+        yield f"There the paired gain in accuracy of {named(lead)} {', and '.join(gains)}."
 
 
 def _policies(run: Run) -> Iterator[str]:
     if len(run.policies) < 2:
         return
     scenario = run.ladder[0]
-    rates = [
-        f"{share(run.rank1(each)['rank1'])} under {named(each.gallery.policy)}"
-        for each in run.scenarios([run.gallery])
-        if each.quality == scenario.quality
-    ]
-    yield (
-        f"In gallery {named(run.gallery.name)} at {named(scenario.quality)}, rank-1 accuracy is {joined(rates)}"
-        + _over_matchers(run)
-    )
     for contrast in _policy_contrasts(run):
         for row in _gains_at(run, scenario, contrast=contrast, metric="rank1"):
             yield _policy_gain(run, row)
+    rates = [
+        f"{share(run.rank1(under(policy, run.gallery, scenario.quality))['rank1'])} under {named(policy)}"
+        for policy in run.policies
+    ]
+    yield (
+        f"Rank-1 accuracy in {named(run.gallery.name)} at {named(scenario.quality)} is {joined(rates)}"
+        + _over_matchers(run)
+    )
 
 
 def _policy_gain(run: Run, row: Row) -> str:
     pair = run.contrasts[row["contrast"]]
     first, second = (named(side.scenario.gallery.policy) for side in (pair.first, pair.second))
     finding = {
-        ABOVE: f"{first} beats {second}",
-        BELOW: f"{first} loses to {second}",
+        ABOVE: f"Policy {first} beats {second}",
+        BELOW: f"Policy {first} loses to {second}",
         UNCLEAR: f"This run does not tell {first} from {second}",
     }
     text = (
-        f"{finding[verdict(row)]}: the paired gain is {gain_phrase(row)}. With {first}, {row['better']:,} of "
+        f"{finding[verdict(row)]} in gallery {named(row['gallery'])} at {named(row['quality'])}: the paired "
+        f"gain in rank-1 accuracy is {gain_phrase(row)}. With {first}, {row['better']:,} of "
         f"{counted(row['people'], 'person', 'people')} did better, {row['worse']:,} worse and "
         f"{row['equal']:,} the same."
     )
     if points(row["mc_error"]):
         text += (
-            f" The gain in a single trial ranges from {points(row['trial_min'])} to {points(row['trial_max'])}, "
-            f"and the mean of {run.experiment.trials:,} has a Monte Carlo error of "
-            f"{number(100 * row['mc_error'], '.2f')} points."
+            f" The gain in a single trial ranges from {points(row['trial_min'])} to "
+            f"{points(row['trial_max'])}, and the mean of {run.experiment.trials:,} has a Monte Carlo error "
+            f"of {number(100 * row['mc_error'], '.2f')} points."
         )
     return text
 
@@ -126,7 +132,7 @@ def _depth(run: Run) -> Iterator[str]:
     if len(galleries) < 2:
         return
     changes = [
-        f"{_change([run.rank1(Scenario(run.under(policy, each), quality)) for each in galleries], 'rank1')} "
+        f"{_change([run.rank1(under(policy, each, quality)) for each in galleries], 'rank1')} "
         f"under {named(policy)}"
         for policy in run.policies
     ]

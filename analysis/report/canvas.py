@@ -6,25 +6,24 @@ run has for its report, and would take it again for each format.
 
 import io
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties
 from matplotlib.image import BboxImage
 from matplotlib.lines import Line2D
-from matplotlib.textpath import text_to_path
 from matplotlib.transforms import Affine2D, Bbox, TransformedBbox
 from numpy.typing import ArrayLike
 from PIL import Image
 
+from .fonts import font_for
 from .styles import RING, Style
 from .words import printable
 
-FONT_SIZE = 7.5
 DPI = 200
+_MOST_MARKERS = 12
+"""On a line."""
 _UNDATED: dict[str, dict[str, Any]] = {
     "pdf": {"metadata": {"CreationDate": None}},
     "svg": {"metadata": {"Date": None}},
@@ -52,34 +51,17 @@ class Box(NamedTuple):
         return xs, [self.top, self.top, self.bottom, self.bottom, self.top]
 
 
-def width_of(text: str) -> float:
-    return _width(printable(text), FontProperties())
-
-
-@lru_cache(maxsize=4096)
-def _width(text: str, font: FontProperties) -> float:
-    return float(text_to_path.get_text_width_height_descent(text, font, ismath=False)[0]) / 72
-
-
-def shortened(text: str, room: float) -> str:
-    """Without as much of its middle as it takes to fit, since names often differ only at one end."""
-    keep, short = min(len(text), 200), text
-    while keep > 2 and (width := width_of(short)) > room:
-        keep = min(keep - 1, int(keep * room / width) + 1)
-        short = f"{text[: (keep + 1) // 2]}…{text[len(text) - keep // 2 :]}"
-    return short
-
-
 class Canvas:
     def __init__(self, width: float, height: float) -> None:
-        self._figure = Figure((width, height), dpi=DPI)
-        self._inches = Affine2D().scale(1, -1).translate(0, height) + self._figure.dpi_scale_trans
+        self.figure = Figure((width, height), dpi=DPI)
+        self._inches = Affine2D().scale(1, -1).translate(0, height) + self.figure.dpi_scale_trans
 
     def text(self, x: float, y: float, text: str, align: str = "center", **options: Any) -> None:
-        self._figure.text(
+        self.figure.text(
             x,
             y,
             printable(text),
+            fontproperties=font_for(printable(text)),
             transform=self._inches,
             horizontalalignment=align,
             verticalalignment="center_baseline",
@@ -92,8 +74,10 @@ class Canvas:
         marker: dict[str, Any] = {"marker": style.marker, "markersize": 3.4, "markeredgewidth": 0.4}
         if style.marker == RING:
             marker = {"marker": "o", "markersize": 8, "markeredgewidth": 1, "markerfacecolor": "none"}
+        if style.dash != "none":
+            marker["markevery"] = -(-np.size(xs) // _MOST_MARKERS) or 1
         pen: dict[str, Any] = {"linewidth": width, "linestyle": style.dash, "color": style.colour}
-        self._figure.add_artist(Line2D(xs, ys, transform=self._inches, zorder=1, **pen, **marker))
+        self.figure.add_artist(Line2D(xs, ys, transform=self._inches, zorder=1, **pen, **marker))
 
     def strokes(self, xs: ArrayLike, ys: ArrayLike, colour: str, width: float) -> None:
         """Separate straight lines, as one artist. Each argument is (end, line)."""
@@ -102,7 +86,7 @@ class Canvas:
 
     def fill(self, shapes: Sequence[ArrayLike], colours: Any, alpha: float = 1) -> None:
         """Each shape is (corner, x or y)."""
-        self._figure.add_artist(
+        self.figure.add_artist(
             PolyCollection(
                 shapes,
                 facecolors=colours,
@@ -118,13 +102,13 @@ class Canvas:
         corners = Bbox.from_extents(box.left, box.bottom, box.right, box.top)
         image = BboxImage(TransformedBbox(corners, self._inches), interpolation="bicubic", zorder=1)
         image.set_data(np.asarray(Image.open(io.BytesIO(png)).convert("RGB")))
-        self._figure.add_artist(image)
+        self.figure.add_artist(image)
 
     def saved(self) -> dict[str, bytes]:
         """By format."""
         files = {}
         for form, options in _UNDATED.items():
             file = io.BytesIO()
-            self._figure.savefig(file, format=form, dpi=DPI, **options)
+            self.figure.savefig(file, format=form, dpi=DPI, **options)
             files[form] = file.getvalue()
         return files

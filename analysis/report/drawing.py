@@ -6,8 +6,9 @@ from collections.abc import Iterable, Sequence
 import matplotlib.style
 import numpy as np
 
-from .canvas import FONT_SIZE, Box, Canvas, shortened, width_of
+from .canvas import Box, Canvas
 from .exhibits import Chart
+from .fonts import FAMILY, missing, shortened, width_of
 from .layout import EDGE, LINE, LONGEST, WIDTH, Key, Layout, widest
 from .marks import AREA_ALPHA, SHADES, Plot
 from .styles import Style
@@ -18,7 +19,7 @@ Figures = dict[str, dict[str, bytes]]
 
 _GRID, _FRAME = "#e4e4e4", "#777777"
 _SETTINGS = {
-    "font.size": FONT_SIZE,
+    "font.size": 7.5,
     "text.parse_math": False,
     "text.hinting": "no_hinting",
     "lines.solid_capstyle": "butt",
@@ -29,13 +30,19 @@ _SETTINGS = {
 }
 
 
-def figures_of(charts: Iterable[Chart], simulated: bool, fonts: Sequence[str]) -> tuple[Figures, bool]:
-    """And whether the fonts lacked a letter. The user's own matplotlib settings have no say."""
-    settings = _SETTINGS | {"font.family": ["DejaVu Sans", *fonts, "sans-serif"]}
+def figures_of(charts: Iterable[Chart], simulated: bool, fonts: Sequence[str]) -> tuple[Figures, list[str]]:
+    """And notes on the fonts. The user's own matplotlib settings have no say."""
+    unknown = missing(fonts)
+    settings = _SETTINGS | {
+        "font.family": [FAMILY, *(each for each in fonts if each not in unknown), "sans-serif"]
+    }
     with matplotlib.style.context(["default", settings]), warnings.catch_warnings(record=True) as caught:
         warnings.filterwarnings("always", "Glyph")
         figures = {chart.name: drawn(chart, simulated).saved() for chart in charts}
-    return figures, any(str(each.message).startswith("Glyph") for each in caught)
+    notes = [f"report.fonts: matplotlib knows no font {each}." for each in unknown]
+    if any(str(each.message).startswith("Glyph") for each in caught):
+        notes.append("The PDF and PNG figures lack some letters. Name a font that has them in report.fonts.")
+    return figures, notes
 
 
 def drawn(chart: Chart, simulated: bool) -> Canvas:

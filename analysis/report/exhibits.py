@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Self
 
 from ...tasks.arrays import Floats
@@ -122,8 +122,8 @@ class Panel(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class Chart(Exhibit):
     panels: Sequence[Panel]
-    at: Axis = Axis()
-    value: Axis = Axis()
+    at: Axis = field(default_factory=Axis)
+    value: Axis = field(default_factory=Axis)
     scope: str = ""
     """What all the panels have in common, such as the gallery. The figure shows it, to stand on its own."""
     rows: Sequence[str] = ()

@@ -4,8 +4,9 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from .canvas import Box, shortened, width_of
+from .canvas import Box
 from .exhibits import Area, Axis, Cells, Chart, Face
+from .fonts import shortened, width_of
 from .marks import extents
 from .scales import Scale, scale_of
 from .styles import Style
@@ -42,6 +43,7 @@ class Layout:
         beside = widest(self.ys) + 0.06
         self.left = EDGE + LINE * (bool(self.y.label) + bool(chart.rows)) + beside
         self.gap = 0.07 if self.faces else 0.16 + beside * (self.y.shared == "panel")
+        self.gap += 0.08 * (self.x.shared == "panel")
         self.width, self.height = self._panel_size()
         self.right = self.left + self.columns * (self.width + self.gap) - self.gap
         self.slant, self.below = self._room_below()
@@ -80,10 +82,10 @@ class Layout:
         if self.faces:
             return (min(room, 1.0),) * 2
         if self.chart.square:
-            return (max(min(room, 2.6), 0.9, 0.115 * len(self.ys[0].ticks)),) * 2
+            return (max(min(room, 2.2), 0.9, 0.115 * len(self.y.names)),) * 2
         width = max(min(room, max(4.2, 0.25 * len(self.x.names))), 0.9)
         if self.y.names:
-            return width, max(0.19 * len(self.y.names), 0.8)
+            return width, max((0.19 if self.rows == 1 else 0.135) * len(self.y.names), 0.8)
         return width, max(min(max(0.7 * width, 1.1), 2.1, 4.6 / self.rows), 0.9)
 
     def _room_below(self) -> tuple[int, float]:

@@ -11,9 +11,12 @@ from ...tasks.arrays import Floats
 from .canvas import Box, Canvas
 from .exhibits import Area, Cells, Chart, Face, Level, Mark, Numbers, Series
 from .scales import Scale, placed
+from .words import percent
 
 SHADES = colormaps["viridis"]
 AREA_ALPHA = 0.55
+_NUMBERED = 0.34
+"""A cell of a heat map shows its number if it is wider than this."""
 
 
 def extents(marks: Sequence[Mark], axis: Literal["at", "value"]) -> Iterator[Numbers]:
@@ -89,3 +92,8 @@ class Plot:
         value = np.add.outer(cells.value, [-0.5, -0.5, 0.5, 0.5])
         share = (100 * np.array(cells.rate) - self.shade.low) / (self.shade.high - self.shade.low)
         self.canvas.fill(list(np.stack(self.inches(at, value), axis=-1)), SHADES(share))
+        if self.box.width / (self.x.high - self.x.low) > _NUMBERED:
+            for x, y, rate, light in zip(
+                *self.inches(cells.at, cells.value), cells.rate, share > 0.55, strict=True
+            ):
+                self.canvas.text(x, y, percent(rate), color="black" if light else "white")

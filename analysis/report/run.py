@@ -95,8 +95,8 @@ class Run:
     @cached_property
     def main_methods(self) -> list[str]:
         """The paper's three, made up with others where the run lacks some."""
-        papers = filter(None, (self.consensus, self.oracle, self.fixed))
-        return list(dict.fromkeys([*papers, *self.methods]))[:3]
+        preferred = filter(None, (self.consensus, self.oracle, self.fixed, self.method("gap")))
+        return list(dict.fromkeys([*preferred, *self.methods]))[:3]
 
     @cached_property
     def gallery(self) -> Gallery:
@@ -133,9 +133,6 @@ class Run:
         chosen = [each for each in self.experiment.galleries if each.name in names]
         return [Scenario(gallery, quality) for quality in self.qualities for gallery in chosen]
 
-    def under(self, policy: str, gallery: Gallery) -> Gallery:
-        return gallery.model_copy(update={"policy": policy})
-
     def is_at(self, gain: Row, scenario: Scenario) -> bool:
         """Whether a row of a table of gains is of a scenario, but for what its contrast varies."""
         varies = self.contrasts[gain["contrast"]].varies
@@ -170,6 +167,11 @@ def records(frame: pd.DataFrame) -> list[Row]:
 
 def matching(rows: Iterable[Row], **wanted: object) -> list[Row]:
     return [row for row in rows if wanted.items() <= row.items()]
+
+
+def under(policy: str, gallery: Gallery, quality: str) -> Scenario:
+    """The scenario of a gallery of the same shape, under any policy."""
+    return Scenario(gallery.model_copy(update={"policy": policy}), quality)
 
 
 def largest(galleries: Iterable[Gallery]) -> Gallery:

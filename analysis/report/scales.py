@@ -22,10 +22,9 @@ class Scale(NamedTuple):
 def placed(axis: Axis, values: Numbers) -> Floats:
     """Where values lie along an axis. NaN has no place, and nor has zero on a log axis."""
     array = np.asarray(values, float)
-    array = np.where(np.isfinite(array), array, np.nan)
     if axis.kind == "log":
-        return np.log10(np.where(array > 0, array, np.nan))
-    return array * (100 if axis.kind in ("rate", "points") else 1)
+        array = np.log10(np.where(array > 0, array, np.nan))
+    return np.where(np.isfinite(array), array * (100 if axis.kind in ("rate", "points") else 1), np.nan)
 
 
 def scale_of(axis: Axis, data: Iterable[Numbers], tight: bool = False) -> Scale:
@@ -49,7 +48,7 @@ def scale_of(axis: Axis, data: Iterable[Numbers], tight: bool = False) -> Scale:
 def _ticks(axis: Axis, low: float, high: float) -> dict[float, str]:
     whole = axis.kind == "whole"
     locator = MaxNLocator(
-        7 if whole else 5, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=1 if whole else 3
+        7 if whole else 6, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=1 if whole else 3
     )
     places = [float(each) for each in locator.tick_values(low, high) if low <= each <= high]
     # A locator's zero can be off by a rounding error.
@@ -57,7 +56,7 @@ def _ticks(axis: Axis, low: float, high: float) -> dict[float, str]:
 
 
 def _log_ticks(low: float, high: float) -> dict[float, str]:
-    for digits in (1,), (1, 3), (1, 2, 5), range(1, 10):
+    for digits in (1,), (1, 3), (1, 2, 5), (1, 2, 3, 5, 7), range(1, 10):
         values = [digit * 10.0**power for power in range(int(low) - 1, int(high) + 1) for digit in digits]
         values = [each for each in values if low <= np.log10(each) <= high]
         if len(values) > 2:

@@ -1,4 +1,4 @@
-"""Which faces the report can show, and where `run` leaves them in OUT. They are all the images that it reads."""
+"""Which faces the report can show, and where `run` leaves them in OUT. It reads no other image."""
 
 from typing import NamedTuple
 

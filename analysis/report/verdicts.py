@@ -26,21 +26,21 @@ def leaders(run: Run, scenario: Scenario) -> list[str]:
     return [method for method, each in accuracy.items() if each >= best - EQUAL]
 
 
-def degraded(run: Run) -> list[Scenario]:
-    """None, unless the run has the original quality to compare them with."""
-    return [each for each in run.scenarios() if each.quality != ORIGINAL and ORIGINAL in run.qualities]
+def kinds_of_scenario(run: Run) -> dict[str, list[Scenario]]:
+    """The degraded and the original ones apart, if the run has both. Each is under its noun."""
+    original = [each for each in run.scenarios() if each.quality == ORIGINAL]
+    degraded = [each for each in run.scenarios() if each.quality != ORIGINAL]
+    if original and degraded:
+        return {"degraded scenario": degraded, f"{named(ORIGINAL)} scenario": original}
+    return {"scenario": original + degraded}
 
 
 def standing(run: Run) -> str:
     """How often the first of the main methods leads the others."""
     lead, *rivals = run.main_methods
-    original = [each for each in run.scenarios() if each.quality == ORIGINAL]
-    kinds = {"scenario": run.scenarios()}
-    if degraded(run):
-        kinds = {"degraded scenario": degraded(run), f"{named(ORIGINAL)} scenario": original}
     counts = [
-        f"{sum(lead in leaders(run, each) for each in scenarios)} of the {counted(len(scenarios), kind)}"
-        for kind, scenarios in kinds.items()
+        f"{sum(lead in leaders(run, each) for each in scenarios)} of {counted(len(scenarios), kind)}"
+        for kind, scenarios in kinds_of_scenario(run).items()
     ]
     return (
         f"Against {joined(map(named, rivals))}, {named(lead)} has the best or tied accuracy in "

@@ -34,7 +34,8 @@ def _along_qualities(run: Run) -> Chart:
     return Chart(
         name="methods_by_quality",
         title="The main methods at each probe quality",
-        caption="Each row is the mean over one family of galleries. Bars span its lowest and highest gallery.",
+        caption="Each row is the mean over one family of galleries. Bars span its lowest and highest "
+        "gallery.",
         source="recall",
         paper=consensus_paper("Fig. 7"),
         panels=[
@@ -62,8 +63,8 @@ def _side_by_side(run: Run) -> Table:
     return Table(
         name="main_methods",
         title="The main methods in every scenario",
-        caption="MP recall, MA recall and accuracy in percent, and signed differences in points. Bold marks the "
-        f"best or tied accuracy, before rounding. {standing(run)}",
+        caption="MP recall, MA recall and accuracy in percent, and signed differences in points. Bold marks "
+        f"the best or tied accuracy, before rounding. {standing(run)}",
         source="recall",
         paper=consensus_paper("Tab. 5"),
         columns=grouped([*run.main_methods, f"{first} {MINUS} {second}"], *SHORT_HEADINGS),
@@ -81,8 +82,9 @@ def _with_tpir(run: Run) -> Chart:
     return Chart(
         name="recall_and_tpir",
         title="Both recalls beside TPIR",
-        caption="TPIR is the share of accepted MP searches that return the mate, and is missing where a method "
-        "accepts none. It rises with strictness alone, so read it with the recalls, whose bars are 95% intervals.",
+        caption="TPIR is the share of accepted MP searches that return the mate, and is missing where a "
+        "method accepts none. It rises with strictness alone, so read it with the recalls, whose bars are "
+        "95% intervals.",
         source="recall",
         paper=consensus_paper("Fig. 8"),
         at=Axis("Gallery", names=[each.name for each in run.bookends]),

@@ -29,8 +29,8 @@ def _mixed(run: Run, mixes: dict[str, tuple[str, ...]]) -> Table:
         name="mixed_quality",
         title=f"Probes of mixed quality in {run.where}",
         caption="Each probe has a seeded one of several qualities, and one threshold has to serve them all. "
-        f"{' '.join(sources)} Rates are in percent, with 95% intervals. Where the run has those qualities too, the "
-        "last column is the mean accuracy over them, each scored on its own.",
+        f"{' '.join(sources)} Rates are in percent, with 95% intervals. Where the run has those qualities "
+        "too, the last column is the mean accuracy over them, each scored on its own.",
         source="recall",
         labels=["Quality", "Method"],
         columns=[*grouped(["Mixed"], *RATE_HEADINGS), ("Apart", "Accuracy")],
@@ -47,8 +47,8 @@ def _uneven(run: Run) -> Table:
     return Table(
         name="uneven_galleries",
         title="Uneven enrolment",
-        caption="An uneven gallery enrols a seeded number of images of each identity. Rank-1 accuracy is given "
-        f"{run.rank1_interval}, and each method's accuracy with its 95% interval, all in percent.",
+        caption="An uneven gallery enrols a seeded number of images of each identity. Rank-1 accuracy is "
+        f"given {run.rank1_interval}, and each method's accuracy with its 95% interval, all in percent.",
         source="recall",
         columns=[*plain("Images each", "Rank-1 accuracy"), *grouped(["Accuracy"], *run.main_methods)],
         **by_scenario(run, cells, [*run.families.get(DEPTH, []), *run.families[UNEVEN]]),

@@ -57,9 +57,9 @@ def _by_m(run: Run) -> Chart:
     return Chart(
         name="consensus_by_m",
         title="1-consistency against the number of matchers",
-        caption="A search is called MP when all m matchers return the same identity. Lines are means over at most "
-        f"{counted(run.experiment.subsets, 'subset')} of each size, and bands are one standard deviation over "
-        "those. The whole pool is one subset, so it has no spread.",
+        caption="A search is called MP when all m matchers return the same identity. Lines are means over "
+        f"at most {counted(run.experiment.subsets, 'subset')} of each size, and bands are one standard "
+        "deviation over those. The whole pool is one subset, so it has no spread.",
         source="recall",
         paper=consensus_paper("Fig. 5"),
         at=Axis("Matchers, m", "whole"),
@@ -79,7 +79,8 @@ def _at_some_m(run: Run) -> Table:
     return Table(
         name="consensus_by_m",
         title="1-consistency at some numbers of matchers",
-        caption="MP recall, MA recall and accuracy in percent: the mean ± the standard deviation over subsets.",
+        caption="MP recall, MA recall and accuracy in percent: the mean ± the standard deviation over "
+        "subsets.",
         source="recall",
         paper=consensus_paper("Tab. 1"),
         columns=grouped((f"m = {m}" for m in sizes), *SHORT_HEADINGS),
@@ -117,8 +118,8 @@ def _by_k(run: Run) -> Chart:
     return Chart(
         name="consensus_by_k",
         title="k-consistency of the whole pool against k",
-        caption=f"A search is called MP when the {run.pool} matchers return at most k distinct identities. Bands "
-        "are 95% intervals.",
+        caption=f"A search is called MP when the {run.pool} matchers return at most k distinct identities. "
+        "Bands are 95% intervals.",
         source="recall",
         paper=consensus_paper("Fig. 6"),
         panels=[
@@ -153,13 +154,14 @@ def _grid(run: Run) -> Chart:
         rows = _rows(run, scenario)
         m, k, accuracy = ([row[name] for row in rows] for name in ("m", "k", "accuracy"))
         best = _most_accurate(rows)
-        return [Cells(m, k, accuracy), Series(_BEST._replace(colour="#d7191c"), [best["m"]], [best["k"]])]
+        outline = best["m"] + np.array([-1, 1, 1, -1, -1]) / 2, best["k"] + np.array([-1, -1, 1, 1, -1]) / 2
+        return [Cells(m, k, accuracy), Series(Style("best accuracy", "#d7191c"), *outline)]
 
     return Chart(
         name="consensus_grid",
         title=f"Accuracy at every m and k in {run.where}",
-        caption="Means over subsets. The ringed cell is picked on the people that it is scored on, so its accuracy "
-        "is optimistic; the section on choosing a pool holds people out.",
+        caption="Means over subsets. The outlined cell is picked on the people that it is scored on, so its "
+        "accuracy is optimistic; the section on choosing a pool holds people out.",
         source="recall",
         at=Axis("Matchers, m", "whole"),
         value=Axis("Distinct identities, k", "whole"),
@@ -173,8 +175,8 @@ def _by_votes(run: Run, vote: str) -> Chart:
     return Chart(
         name="vote_by_k",
         title=f"{named(vote)} against the votes that it needs, in {run.where}",
-        caption="A search is called MP when at least k of the pool return the same identity. Elsewhere in this "
-        "report k is a majority. Bands are 95% intervals.",
+        caption="A search is called MP when at least k of the pool return the same identity. Elsewhere in "
+        "this report k is a majority. Bands are 95% intervals.",
         source="recall",
         at=Axis("Fewest votes, k", "whole"),
         value=Axis("Rate (%)", "rate"),

@@ -40,8 +40,8 @@ def _searches(run: Run, searches: Sequence[Example]) -> Chart:
     return Chart(
         name="faces_searches",
         title="A probe, and each matcher's rank-1 image",
-        caption="The probe is on the left, below its quality. The seed picked it, whatever its outcome. These are "
-        f"searches of the first trial, by {len(searches[0].returned)} of {run.pool} matchers.",
+        caption="The probe is on the left, below its quality. The seed picked it, whatever its outcome. "
+        f"These are searches of the first trial, by {len(searches[0].returned)} of {run.pool} matchers.",
         paper=consensus_paper("Fig. 2"),
         panels=[panel for search in searches for panel in panels(search)],
         rows=[f"{search.kind} search" for search in searches],

@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
 
 from ....tasks.experiment import Scenario
 from ...contrasts import SCENARIO
@@ -10,14 +9,15 @@ from ..exhibits import Axis, Chart, Level, Mark, Part, Series, Table, dodged, gr
 from ..run import Row, Run, matching
 from ..styles import GREY, Style
 from ..verdicts import ABOVE, BELOW, UNCLEAR, verdict
-from ..words import METRICS, bracket, heading, percent, points
+from ..words import METRICS, bracket, capital, heading, named, percent, points
 from .shapes import along_ladder
 
 ZERO = Level(Style(colour=GREY), "value", 0)
 MONTE_CARLO = (
-    "MC error is the standard error of the mean over trials. It measures the luck of the drawn galleries, which "
-    "the intervals leave out."
+    "MC error is the standard error of the mean over trials. It measures the luck of the drawn galleries, "
+    "which the intervals leave out."
 )
+_VARIED = "\N{EN DASH}"
 _INTERVALS = (
     "The HC3 t interval takes a fitted threshold as known. The bootstrap resamples people and fits it again."
 )
@@ -55,25 +55,42 @@ def parts(run: Run) -> Iterator[Part]:
     ]
     if between_methods := [row for row in main if run.contrasts[row["contrast"]].varies == "method"]:
         yield _chart(run, between_methods)
-    yield _table(run, "paired_gains", f"Paired gains, in {run.where} unless they vary that", main)
+    caption = (
+        f"The first side minus the second, in points, over the people on both. {_INTERVALS} {MONTE_CARLO}"
+    )
+    yield gain_table(run, main, _RATE_COLUMNS, caption, name="paired_gains", title="The main paired gains")
     if len(rows) > len(main):
         yield _tally(rows)
-        yield _table(run, "paired_gains_all", "All the paired gains in open-set rates", rows)
+        title = "All the paired gains in open-set rates"
+        yield gain_table(run, rows, _RATE_COLUMNS, caption, name="paired_gains_all", title=title)
 
 
-def gain_rows(run: Run, rows: Sequence[Row], columns: Sequence[tuple[str, str]]) -> dict[str, Any]:
-    """The labels, columns and rows of a table of gains. A label that a contrast varies is a dash."""
-    names = [name for name in (*SCENARIO, "method") if any(isinstance(row[name], str) for row in rows)]
-    names = [name for name in names if name != "policy" or len(run.policies) > 1]
-    metrics = any(row["metric"] != "rank1" for row in rows)
+def gain_table(
+    run: Run, rows: Sequence[Row], columns: Sequence[tuple[str, str]], caption: str, **exhibit: str
+) -> Table:
+    """What all the rows have in common goes into the caption, to keep the table narrow."""
+    names = [name for name in (*SCENARIO, "method", "metric") if name != "policy" or len(run.policies) > 1]
+    labels = {name: [_label(row, name) for row in rows] for name in names}
+    common = {name: each[0] for name, each in labels.items() if len(set(each)) == 1}
+    own = [each for name, each in labels.items() if name not in common]
+    stated = ", ".join(f"{name} {named(each)}" for name, each in common.items() if each != _VARIED)
+    return Table(
+        **exhibit,
+        caption=f"{capital(stated)}. " * bool(stated) + caption,
+        source="paired_gain",
+        labels=["Contrast", *(name.title() for name in labels if name not in common)],
+        columns=columns,
+        rows=[
+            [row["contrast"], *at, *(_COLUMNS[name](row) for _, name in columns)]
+            for row, *at in zip(rows, *own, strict=True)
+        ],
+    )
 
-    def cells(row: Row) -> list[str]:
-        at = [row[name] if isinstance(row[name], str) else "\N{EN DASH}" for name in names]
-        values = [_COLUMNS[name](row) for _, name in columns]
-        return [row["contrast"], *at, *[METRICS[row["metric"]]] * metrics, *values]
 
-    labels = ["Contrast", *map(str.title, names), *["Rate"] * metrics]
-    return {"labels": labels, "columns": columns, "rows": [cells(row) for row in rows]}
+def _label(row: Row, name: str) -> str:
+    if name == "metric":
+        return METRICS[row[name]]
+    return row[name] if isinstance(row[name], str) else _VARIED
 
 
 def gain_series(style: Style, at: Sequence[float], rows: Sequence[Row], interval: str = "ci") -> Series:
@@ -117,15 +134,6 @@ def _chart(run: Run, rows: Sequence[Row]) -> Chart:
     )
 
 
-def _table(run: Run, name: str, title: str, rows: Sequence[Row]) -> Table:
-    caption = (
-        f"The first side minus the second, in points, over the people on both. {_INTERVALS} {MONTE_CARLO}"
-    )
-    return Table(
-        name=name, title=title, caption=caption, source="paired_gain", **gain_rows(run, rows, _RATE_COLUMNS)
-    )
-
-
 def _tally(rows: Sequence[Row]) -> Table:
     counts: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     for row in rows:
@@ -140,8 +148,8 @@ def _tally(rows: Sequence[Row]) -> Table:
     return Table(
         name="gain_verdicts",
         title="Where the paired gains are clear",
-        caption="The number of comparisons, over all the scenarios, in which every 95% interval of a gain lies "
-        "above zero, in which every one lies below it, and the rest.",
+        caption="The number of comparisons, over all the scenarios, in which every 95% interval of a gain "
+        "lies above zero, in which every one lies below it, and the rest.",
         source="paired_gain",
         labels=["Contrast"],
         columns=grouped(map(heading, metrics), ABOVE, UNCLEAR, BELOW),

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from ....tasks.experiment import Scenario
 from ....tasks.galleries import Gallery
 from ..exhibits import Axis, Chart, Mark, Panel, Part, Series, Table, dodged, grouped, plain
-from ..run import DEPTH, SIZE, Row, Run, matching
+from ..run import DEPTH, SIZE, Row, Run, matching, under
 from ..styles import of_others
 from ..words import number, rate_cell
 from .gains import ZERO, gain_series
@@ -38,14 +38,10 @@ def by_size(run: Run) -> Iterator[Part]:
     yield _ma_recall_by_size(run, galleries)
 
 
-def _rank1(run: Run, policy: str, gallery: Gallery, quality: str) -> Row:
-    return run.rank1(Scenario(run.under(policy, gallery), quality))
-
-
 def _rank1_by_depth(run: Run, galleries: Sequence[Gallery]) -> Chart:
     def series(quality: str) -> Iterator[Series]:
         for place, policy in enumerate(run.policies):
-            rows = [_rank1(run, policy, each, quality) for each in galleries]
+            rows = [run.rank1(under(policy, each, quality)) for each in galleries]
             at = dodged([each.depth for each in galleries], place, len(run.policies), apart=0.07)
             yield Series.of(run.policy_styles[policy], at, rows, "rank1")
 
@@ -62,7 +58,7 @@ def _rank1_by_depth(run: Run, galleries: Sequence[Gallery]) -> Chart:
 
 def _policies_by_depth(run: Run, galleries: Sequence[Gallery]) -> Table:
     def cells(gallery: Gallery, quality: str) -> list[str]:
-        return [rate_cell(_rank1(run, policy, gallery, quality), "rank1") for policy in run.policies]
+        return [rate_cell(run.rank1(under(policy, gallery, quality)), "rank1") for policy in run.policies]
 
     return Table(
         name="rank1_by_depth",
@@ -121,14 +117,16 @@ def _rates_by_size(run: Run, galleries: Sequence[Gallery]) -> Chart:
 def _thresholds_by_size(run: Run, galleries: Sequence[Gallery], methods: Sequence[str]) -> Chart:
     def series(quality: str) -> Iterator[Series]:
         for method in methods:
-            rows = [run.threshold(Scenario(each, quality), method) for each in galleries]
-            sizes = (each.identities for each in galleries)
-            yield Series.of(run.method_styles[method], sizes, rows, "threshold", "band")
+            rows = (run.rows("thresholds", Scenario(each, quality), method=method) for each in galleries)
+            for own in zip(*rows, strict=False):
+                yield Series.of(
+                    run.method_styles[method], (each.identities for each in galleries), own, "threshold"
+                )
 
     return Chart(
         name="threshold_by_size",
         title="Score thresholds against the number of identities",
-        caption="Means over trials and matchers. Where matchers have their own, bands span the lowest and highest.",
+        caption="A line for each matcher that has its own. Thresholds are means over trials.",
         source="thresholds",
         panels=[Panel(quality, list(series(quality))) for quality in run.qualities],
         at=_SIZE_AXIS,

@@ -51,8 +51,8 @@ def _rank1(run: Run) -> Table:
         name="rank1",
         title="Rank-1 accuracy in every scenario",
         caption="The percentage of MP searches that return the mate first. The equal-person figure is given "
-        f"{run.rank1_interval}. The pooled counts take each probe again for every trial and matcher, so they are "
-        "not a sample size.",
+        f"{run.rank1_interval}. The pooled counts take each probe again for every trial and matcher, so "
+        "they are not a sample size.",
         source="identification",
         columns=[*plain("Equal-person"), *grouped(["Pooled"], "Rate", "Successes", "Searches")],
         **by_scenario(run, cells),
@@ -99,8 +99,8 @@ def _ties(run: Run) -> Part:
     return Table(
         name="ties",
         title="Searches whose rank 1 is a tie between identities",
-        caption="Summed over trials and matchers. A tie goes to the image whose id sorts first, and in consensus "
-        "a tied matcher agrees with no other.",
+        caption="Summed over trials and matchers. A tie goes to the image whose id sorts first, and in "
+        "consensus a tied matcher agrees with no other.",
         source="ties",
         **across_qualities(run, cells, "MP", "MA"),
     )
@@ -114,8 +114,9 @@ def _curves(run: Run) -> Chart:
     return Chart(
         name="fnir_fpir",
         title=f"FNIR against FPIR in {run.where}",
-        caption="FPIR is the share of MA searches that are accepted. FNIR is the share of MP searches that are "
-        "rejected or return the wrong identity. Both count searches, not people, and are means over trials.",
+        caption="FPIR is the share of MA searches that are accepted. FNIR is the share of MP searches that "
+        "are rejected or return the wrong identity. Both count searches, not people, and are means over "
+        "trials.",
         source="open_set_curve",
         at=Axis("FPIR (%)", "log"),
         value=Axis("FNIR (%)", "rate"),
@@ -132,8 +133,8 @@ def _at_targets(run: Run) -> Table:
     return Table(
         name="open_set",
         title=f"FNIR at each target of FPIR in {run.where}",
-        caption="In percent: the lowest FNIR whose FPIR does not exceed the target. A target below one MA search "
-        "of a trial cannot be measured, and is left out.",
+        caption="In percent: the lowest FNIR whose FPIR does not exceed the target. A target below one MA "
+        "search of a trial cannot be measured, and is left out.",
         source="open_set",
         labels=["Quality", "Matcher"],
         columns=grouped(targets, "FNIR", "FPIR", "Threshold"),

@@ -46,17 +46,19 @@ def _definitions(run: Run) -> Table:
 
 def _fitting(run: Run) -> str:
     settings = run.settings
-    gallery = settings.calibration.gallery or run.galleries[0].name
+    gallery, quality = settings.calibration.gallery or run.galleries[0].name, settings.calibration.quality
+    calibration = f"The calibration scenario is {named(gallery)} at {named(quality)}. "
+    is_there = quality in run.qualities and any(each.name == gallery for each in run.galleries)
     unit = "once for all the matchers in each trial" if settings.pooled else "for each matcher and trial"
     people = (
         "one half of the people and scored on the other, both ways round"
         if settings.split
-        else "the same people that they are scored on"
+        else "all the people, none of whom is held out"
     )
-    return (
-        f"The calibration scenario is {named(gallery)} at {named(settings.calibration.quality)}. Thresholds are "
-        f"fitted {unit}, to {people}. One that is fitted to each scenario needs that scenario's labels, which a "
-        "deployment lacks. The rates of a one-matcher method are means over the matchers."
+    return calibration * is_there + (
+        f"Thresholds are fitted {unit}, to {people}. One that is fitted to each scenario needs that "
+        "scenario's labels, which a deployment lacks. The rates of a one-matcher method are means over the "
+        "matchers."
     )
 
 

@@ -8,7 +8,7 @@ from ..exhibits import Axis, Chart, Level, Panel, Part, Series, Table, grouped, 
 from ..run import Row, Run, matching, mean, records
 from ..styles import GREY, MA, MP, Style
 from ..words import counted, named
-from .gains import MONTE_CARLO, ZERO, gain_rows
+from .gains import MONTE_CARLO, ZERO, gain_table
 
 _MOST_CONTRASTS, _MOST_NAMES, _MENUS = 4, 48, 3
 
@@ -31,14 +31,16 @@ def _table(run: Run, rows: Sequence[Row]) -> Table:
         *plain("MC error", "Trials' range"),
         *grouped(["People"], "All", "Better", "Worse", "Equal"),
     ]
-    return Table(
+    return gain_table(
+        run,
+        rows,
+        columns,
         name="rank1_gains",
         title="Paired gains in rank-1 accuracy",
         caption="The first side minus the second, in points, from an intercept-only OLS on each person's "
-        f"difference, with HC3 errors and a t interval. {MONTE_CARLO} People weigh equally in each trial too.",
-        source="paired_gain",
+        f"difference, with HC3 errors and a t interval. {MONTE_CARLO} People weigh equally in each trial "
+        "too.",
         paper="Table 1 of the pose-coverage paper",
-        **gain_rows(run, rows, columns),
     )
 
 
@@ -80,8 +82,8 @@ def _by_person(run: Run, differences: dict[str, list[Row]]) -> Chart:
     return Chart(
         name="gain_by_person",
         title="Each person's difference in rank-1 accuracy",
-        caption="A person's value is the mean over their probes, the matchers and the trials. Above zero favours "
-        "the first side.",
+        caption="A person's value is the mean over their probes, the matchers and the trials. Above zero "
+        "favours the first side.",
         source="person_gain",
         panels=[panel(each) for each in gains.values()],
         rows=list(gains),
@@ -127,8 +129,8 @@ def _menus(run: Run) -> Table:
     return Table(
         name="menus",
         title="The first trial's menus for a few identities",
-        caption=f"Each policy's first {counted(run.gallery.depth, 'choice')}. {named('enrolment.parquet')} has the "
-        "menu of every identity, policy and trial.",
+        caption=f"Each policy's first {counted(run.gallery.depth, 'choice')}. {named('enrolment.parquet')} "
+        "has the menu of every identity, policy and trial.",
         labels=["Identity", "Policy", "Slot", "Image"],
         rows=rows,
     )

@@ -6,11 +6,12 @@ from ....tasks.experiment import Scenario
 from ..exhibits import Axis, Cells, Chart, Mark, Part, Series, Table, grouped
 from ..run import Row, Run
 from ..styles import of_others
-from ..words import named, percent, rate_cell
+from ..words import counted, named, percent, rate_cell
 from .shapes import RATE_HEADINGS, along_ladder
 
 _HALVES = "first half", "second half"
 _LISTED_SIZES = 2, 3, 5
+_MOST_NAMES = 12
 
 
 def parts(run: Run) -> Iterator[Part]:
@@ -22,23 +23,27 @@ def parts(run: Run) -> Iterator[Part]:
 
 
 def _agreement(run: Run) -> Chart:
-    """The pairs lie below the diagonal. Matchers go by number, to keep the panels small."""
+    """Each pair once, in a triangle. The matchers of a large pool go by number."""
+    by_name = run.pool <= _MOST_NAMES
     place = {name: number for number, name in enumerate(run.matchers, start=1)}
+    # On an axis of names, the first is at 0.
+    first_x, first_y = (1, 2) if by_name else (0, 0)
 
     def marks(scenario: Scenario) -> list[Mark]:
         rows = run.rows("agreement", scenario)
-        one, other = ([place[row[name]] for row in rows] for name in ("matcher", "other"))
-        return [Cells(other, one, [row["agreement"] for row in rows])]
+        one = [place[row["matcher"]] - first_x for row in rows]
+        other = [place[row["other"]] - first_y for row in rows]
+        return [Cells(one, other, [row["agreement"] for row in rows])]
 
-    names = ", ".join(f"{number} {named(name)}" for name, number in place.items())
+    numbers = ", ".join(f"{number} {named(name)}" for name, number in place.items())
     return Chart(
         name="agreement",
         title=f"Agreement of each pair of matchers on MA searches in {run.where}",
-        caption="How often both return the same stranger. A pair that agrees less rejects more MA searches. The "
-        f"matchers are {names}.",
+        caption="How often both return the same stranger. A pair that agrees less rejects more MA searches."
+        + f" The matchers are {numbers}." * (not by_name),
         source="agreement",
-        at=Axis("One matcher", "whole"),
-        value=Axis("The other matcher", "whole"),
+        at=Axis("One matcher", "whole", run.matchers[:-1] * by_name),
+        value=Axis("The other", "whole", run.matchers[1:] * by_name),
         square=True,
         shade="Agreement (%)",
         **along_ladder(run, marks),
@@ -46,7 +51,7 @@ def _agreement(run: Run) -> Chart:
 
 
 def _by_size(run: Run) -> Chart:
-    styles = list(of_others(f"best pool, scored on the {half}" for half in _HALVES).values())
+    styles = list(of_others((f"best pool, scored on the {half}" for half in _HALVES), after=1).values())
 
     def marks(scenario: Scenario) -> Iterator[Mark]:
         for half, style in enumerate(styles):
@@ -60,8 +65,9 @@ def _by_size(run: Run) -> Chart:
     return Chart(
         name="best_pool",
         title=f"Held-out accuracy of the best subset and k for each pool size, in {run.where}",
-        caption="The subset and k are chosen on one half of the people and scored on the other. Bands are 95% "
-        "intervals, and each panel has its own range.",
+        caption=f"The k and one of at most {counted(run.experiment.subsets, 'subset')} are chosen on one "
+        "half of the people and scored on the other. Bands are 95% intervals, and each panel has its own "
+        "range.",
         source="best_pool",
         at=Axis("Matchers, m", "whole"),
         value=Axis("Accuracy (%)", "rate", shared="panel"),
@@ -78,8 +84,8 @@ def _chosen(run: Run) -> Table:
     return Table(
         name="best_pool",
         title=f"The best subsets of some sizes in {run.where}",
-        caption="In percent, with 95% intervals. Accuracy on the half that made the choice is optimistic, so quote "
-        "the held-out figure.",
+        caption="In percent, with 95% intervals. Accuracy on the half that made the choice is optimistic, "
+        "so quote the held-out figure.",
         source="best_pool",
         labels=["Quality", "m", "Scored on", "Matchers"],
         columns=[*grouped(["Choice"], "k", "Accuracy"), *grouped(["Held out"], *RATE_HEADINGS)],

@@ -50,7 +50,7 @@ def along_ladder(run: Run, marks: Callable[[Scenario], Iterable[Mark]]) -> dict[
 def metrics_by_quality(
     run: Run, metrics: Sequence[str], marks: Callable[[str, str], Iterable[Mark]]
 ) -> dict[str, Any]:
-    """The panels, rows and value axis of a chart with a row for each metric, and a column for each quality."""
+    """The panels, rows and value axis of a chart of metrics down and qualities across."""
     panels = [Panel(quality, list(marks(metric, quality))) for metric in metrics for quality in run.qualities]
     return {"panels": panels, "rows": [in_percent(each) for each in metrics], "value": RATE_BY_ROW}
 

@@ -65,8 +65,8 @@ def _criteria(run: Run, even: str, accurate: str) -> Table:
     return Table(
         name="threshold_criteria",
         title="Thresholds of equal error against those of best accuracy",
-        caption=f"MP recall, MA recall and accuracy of {named(even)} and of {named(accurate)} in percent, and the "
-        "second's gain in accuracy in points.",
+        caption=f"MP recall, MA recall and accuracy of {named(even)} and of {named(accurate)} in percent, "
+        "and the second's gain in accuracy in points.",
         source="recall",
         paper=consensus_paper("Tab. 3"),
         columns=[*grouped(["Equal error", "Best accuracy"], *SHORT_HEADINGS), *plain("Gain")],
