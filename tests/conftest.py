@@ -1,4 +1,5 @@
 import os
+import secrets
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,30 @@ def data():
     if not folder:
         pytest.skip("needs real data: set MATESWEEP_TEST_DATA")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def _s3_server():
+    from moto.server import ThreadedMotoServer
+
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    yield "http://{}:{}".format(*server.get_host_and_port())
+    server.stop()
+
+
+@pytest.fixture
+def bucket(_s3_server, monkeypatch):
+    """A folder in a new bucket of an S3 server on loopback."""
+    from pyarrow import fs
+
+    from support import S3
+
+    for name, value in (S3 | {"AWS_ENDPOINT_URL": _s3_server, "AWS_ENDPOINT_URL_S3": _s3_server}).items():
+        monkeypatch.setenv(name, value)
+    name = f"bucket-{secrets.token_hex(4)}"
+    fs.FileSystem.from_uri(f"s3://{name}?allow_bucket_creation=true")[0].create_dir(name)
+    return f"s3://{name}/out"
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -20,6 +20,21 @@ SMALL = (
     "trials=2",
 )
 """A simulated sweep that takes a moment."""
+TINY = (
+    *SMALL,
+    "galleries.depths=[1,2]",
+    "galleries.identities=[]",
+    "qualities=[ORG,HS-R]",
+    "report.figures=false",
+)
+"""One of four scenarios, for tests that make whole runs."""
+S3 = {
+    "AWS_ACCESS_KEY_ID": "test",
+    "AWS_SECRET_ACCESS_KEY": "test",
+    "AWS_REGION": "us-east-1",
+    "AWS_EC2_METADATA_DISABLED": "true",
+}
+"""With an endpoint, these keep S3's client from looking for keys or a region anywhere else."""
 
 
 class Outcome(NamedTuple):
@@ -61,3 +76,16 @@ def assert_same_tables(first, second):
     assert list(first) == list(second)
     for name in first:
         pd.testing.assert_frame_equal(first[name], second[name], check_exact=True, obj=name)
+
+
+def published(out):
+    """Every table of a finished run, read now."""
+    return dict(api.open_run(out).tables)
+
+
+def shard_files(out):
+    """When each shard was written, and as which file. One that is computed again gets new values."""
+    files = (
+        file for folder in ("cohort", "enrol", "matches", "votes") for file in out.glob(f"{folder}/*.parquet")
+    )
+    return {file: (file.stat().st_ino, file.stat().st_mtime_ns) for file in files}
