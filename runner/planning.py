@@ -34,7 +34,8 @@ class Plan:
 
 
 def make_plan(config: Config) -> Plan:
-    cohort, notes = choose_cohort(config.dataset, config.seed, config.matchers.distractors())
+    distractors = config.matchers.distractors()
+    cohort, notes = choose_cohort(config.dataset, config.seed, distractors, config.galleries.deepest)
     galleries = config.galleries.expand(int(cohort.is_enrolled.sum()), int(cohort.capture.max()) + 1)
     qualities = _qualities(config)
     searched = {name: config.quality.get(name) for sources in qualities.values() for name in sources}

@@ -46,6 +46,12 @@ class GallerySettings(Settings):
     matcher: str | None = None
     """Whose embeddings `farthest` spreads; by default the first of the pool."""
 
+    @property
+    def deepest(self) -> int:
+        """The largest depth that is asked for by number."""
+        depths = () if self.depths == "all" else self.depths
+        return max((*depths, *self.uneven, self.identity_depth if self.identities else 0))
+
     def expand(self, enrolled: int, most_images: int) -> list[Gallery]:
         """Every gallery of every policy, for `enrolled` identities of up to `most_images` candidates."""
         sizes = self._sizes(enrolled)

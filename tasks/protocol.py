@@ -28,11 +28,12 @@ class _Choice(NamedTuple):
 
 
 def choose_cohort(
-    dataset: Dataset, seed: int, distractors: pa.Array | None = None
+    dataset: Dataset, seed: int, distractors: pa.Array | None = None, depth: int = 0
 ) -> tuple[Cohort, list[str]]:
     """The cohort, and a note on each kind of image that was left out.
 
-    Each of `distractors` is the only image of a filler identity with the same name.
+    Each of `distractors` is the only image of a filler identity with the same name. `depth` is the most that
+    a gallery enrols of one identity.
     """
     whole = dataset.manifest()
     selected = _selected(whole, dataset.where)
@@ -42,6 +43,11 @@ def choose_cohort(
     capture = _capture_order(manifest, person)
     if "role" in manifest.column_names:
         choice = _by_role(manifest, person, dataset, seed)
+    elif depth > dataset.min_images:
+        raise InputError(
+            f"a gallery of depth {depth} needs dataset.min_images={depth} or more, not {dataset.min_images}; "
+            "or lower galleries.depths, galleries.uneven and galleries.identity_depth"
+        )
     else:
         choice = _by_capture(manifest, person, capture, dataset, seed)
     left_out = {"images by dataset.where": len(whole) - len(selected), **choice.left_out}
