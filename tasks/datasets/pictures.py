@@ -4,16 +4,14 @@ A subclass gives `manifest` and `home`. Nothing here opens or lists a file until
 asks for `pictures`, so a run on ready embeddings needs no images at all.
 """
 
-import posixpath
 import re
 from abc import abstractmethod
-from collections import defaultdict
 from collections.abc import Sequence
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from .. import cells, storage
+from .. import cells
 from ..arrays import Ints
 from ..cohort import Cohort
 from ..errors import InputError, listing
@@ -44,9 +42,6 @@ class Picture(NamedTuple):
 class Pictures(Dataset):
     """A data set whose image ids are paths below a folder, with `/` between their parts."""
 
-    any_suffix: ClassVar[bool] = False
-    """Whether an id names its file up to the suffix only, so that `a/1.JPG` finds `a/1.png`."""
-
     root: Location | None = None
     """The folder of the images, on disk or in an object store, if it is not the data set's `home`."""
     aligned: bool = False
@@ -61,9 +56,11 @@ class Pictures(Dataset):
     def folder(self) -> str:
         return self.root or self.home()
 
+    def files_of(self, images: list[str]) -> list[str]:
+        return images
+
     def pictures(self, cohort: Cohort, rows: Ints) -> list[Picture]:
-        images = cohort.images(rows)
-        files = _by_stem(self.folder(), images) if self.any_suffix else images
+        files = self.files_of(cohort.images(rows))
         return [Picture(*each, self.crop) for each in zip(files, _landmarks(cohort, rows), strict=True)]
 
 
@@ -74,17 +71,6 @@ def is_hidden(file: str) -> bool:
 
 def is_image(file: str) -> bool:
     return bool(_SUFFIX.search(file)) and not is_hidden(file)
-
-
-def _by_stem(folder: str, images: Sequence[str]) -> list[str]:
-    """The file of each id. An id with no file stands for itself, and is refused with the unreadable ones."""
-    known = defaultdict(list)
-    for file in filter(is_image, storage.files(folder)):
-        known[posixpath.splitext(file)[0]].append(file)
-    found = [known.get(posixpath.splitext(image)[0], [image]) for image in images]
-    if unclear := [" or ".join(files) for files in found if len(files) > 1]:
-        raise InputError(f"{folder} has several files for one image: {listing(unclear)}")
-    return [files[0] for files in found]
 
 
 def _landmarks(cohort: Cohort, rows: Ints) -> Sequence[tuple[float, ...] | None]:

@@ -25,8 +25,8 @@ FACTORY = "def load(checkpoint):\n    return lambda faces: faces[:, ::14, ::14]\
 draw = np.random.default_rng(0)
 
 
-def image_ids(count, suffix="jpg"):
-    return [f"{row // 5}/{row % 5}.{suffix}" for row in range(count)]
+def image_ids(count):
+    return [f"{row // 5}/{row}.jpg" for row in range(count)]
 
 
 def manifest(count, header="image,identity,captured"):

@@ -215,11 +215,14 @@ def test_morph_finds_crops_with_any_suffix(tmp_path):
     ]
     (tmp_path / "morph.csv").write_text("id_num,picture_num,doa,gender,photo\n" + "".join(rows))
     (tmp_path / "Album2").mkdir()
-    for who in 9055, 9056:
-        (tmp_path / f"Album2/00{who}_1M54.png").touch()
+    for file in "009055_1M54.png", "009055_1M54.npy", "Album2/009056_1M54.jpeg":
+        (tmp_path / file).touch()
     morph = Morph(name="morph", path=str(tmp_path / "morph.csv"), min_images=1)
     cohort, _ = choose_cohort(morph, seed=0)
     assert cohort.attributes == ["gender", "picture_num"]
     assert cohort.column("identity", cohort.probes).to_pylist() == ["9055", "9056"]
     files = [picture.file for picture in morph.pictures(cohort, cohort.probes)]
-    assert files == ["Album2/009055_1M54.png", "Album2/009056_1M54.png"]
+    assert files == ["009055_1M54.png", "Album2/009056_1M54.jpeg"]
+    (tmp_path / "Album2/009055_1M54.JPG").touch()
+    with pytest.raises(InputError, match=r"009055_1M54\.png or Album2/009055_1M54\.JPG"):
+        morph.pictures(cohort, cohort.probes)

@@ -62,32 +62,20 @@ class Listed(Folder):
         )
 
 
-class AnySuffix(Listed):
-    any_suffix = True
-
-
-def pictures(kind, path="absent", **settings):
-    listed = kind(name="listed", path=str(path), min_images=1, **settings)
+def pictures(columns):
+    listed = Listed(name="listed", path="absent", min_images=1, columns=columns)
     return listed.pictures(choose_cohort(listed, 0)[0], np.arange(4))
-
-
-def test_a_file_may_have_another_suffix_than_its_id(tmp_path):
-    files = ["a/1.png", "a/2.jpg", "b/1.JPG", "b/2.bmp"]
-    touch(tmp_path, *files, "a/1.npy")
-    assert [each.file for each in pictures(AnySuffix, root=str(tmp_path))] == files
-    with pytest.raises(InputError, match=r"a/1\.bmp or a/1\.png"):
-        pictures(AnySuffix, touch(tmp_path, "a/1.bmp"))
 
 
 def test_landmarks_are_ten_numbers_in_order():
     points = dict(zip(LANDMARKS, "38 52 73,5 51.5 56 72 42 92 71 92".split(), strict=True))  # noqa: SIM905
-    assert pictures(Listed, columns=points)[0].landmarks == (38, 52, 73.5, 51.5, 56, 72, 42, 92, 71, 92)
+    assert pictures(points)[0].landmarks == (38, 52, 73.5, 51.5, 56, 72, 42, 92, 71, 92)
     for change in {"nose_x": None}, {"nose_y": "n/a"}, {"left_eye_x": "80"}:
         with pytest.raises(InputError, match=r"landmarks must be .* a/1\.JPG, a/2\.JPG"):
-            pictures(Listed, columns=points | change)
+            pictures(points | change)
     del points["nose_y"]
     with pytest.raises(InputError, match="some landmark columns, but not nose_y"):
-        pictures(Listed, columns=points)
+        pictures(points)
 
 
 def test_cmu_has_the_papers_candidates_and_queries(data):

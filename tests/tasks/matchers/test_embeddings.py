@@ -12,7 +12,7 @@ from matesweep.tasks.errors import InputError
 from matesweep.tasks.matchers import Workload
 from matesweep.tasks.matchers.embeddings import Embeddings
 from matesweep.tasks.protocol import choose_cohort
-from support import assert_same_tables, executed, refusal, tables
+from support import assert_same_tables, executed, matesweep, refusal, tables
 
 IDS = np.array([f"é{person:02}/{number}.jpg" for person in range(20) for number in range(3)])
 VECTORS = np.random.default_rng(0).standard_normal((len(IDS), 6)).astype(np.float16)
@@ -265,6 +265,30 @@ def test_the_command_line_names_a_wrong_folder(lab):
     inputs = f"dataset.path={lab.dataset.path}", "dataset.min_images=2", f"matchers.path={lab.stem().parent}"
     message = refusal("plan", "dataset=manifest", "matchers=embeddings", *inputs)
     assert "holds no matcher; it needs <matcher>/<quality>.npz" in message
+
+
+def test_bad_input_leaves_earlier_results_whole(lab):
+    npz(lab.stem(), IDS, VECTORS)
+    inputs = (
+        f"dataset.path={lab.dataset.path}",
+        f"matchers.path={lab.root / 'saved'}",
+        f"out={lab.root / 'out'}",
+    )
+    small = "dataset.min_images=2", "galleries.depths=[2]", "galleries.identities=[]", "report.figures=false"
+    command = "run", "dataset=manifest", "matchers=embeddings", *inputs, *small
+
+    def results():
+        return {
+            file: file.read_bytes() for file in [*lab.root.glob("out/tables/*"), lab.root / "out/report.html"]
+        }
+
+    assert matesweep(*command).status == 0
+    before = results()
+    npz(lab.stem(), IDS, np.where(np.arange(60)[:, None] == 4, np.nan, VECTORS))
+    assert "matcher a, quality ORG: the embedding is NaN, infinite or zero for é01/1.jpg" in refusal(*command)
+    (lab.root / "faces.csv").unlink()
+    assert "faces.csv does not exist" in refusal(*command)
+    assert results() == before
 
 
 def lfw(manifest, embeddings, out, *more):

@@ -1,11 +1,15 @@
 import numpy as np
 import onnx
 import onnxruntime
+import pandas as pd
 import pytest
 from photos import RAW, left_means, prepared, write_model, write_people
 from PIL import Image
 
+from matesweep.runner import api
+from matesweep.runner.execution import pending
 from matesweep.tasks.errors import InputError
+from support import tables
 
 
 @pytest.fixture
@@ -182,3 +186,23 @@ def test_real_models_give_the_reference_embeddings(tmp_path, data, model):
         for image, vector in planned.vectors(quality).items():
             cosine = vector @ reference[image] / np.linalg.norm(vector) / np.linalg.norm(reference[image])
             assert cosine > 0.9999, (quality, image)
+
+
+def test_lfw_from_its_images_gives_the_expected_eers_and_is_embedded_once(tmp_path, data):
+    overrides = (
+        "dataset=manifest",
+        f"dataset.path={data / 'lfw/manifest.csv'}",
+        f"dataset.root={data / 'lfw/images'}",
+        "matchers=onnx",
+        f"matchers.path={data / 'lfw/models/mobileface.onnx'}",
+        "galleries.policy=recent",
+        "galleries.identities=[]",
+        "trials=1",
+        f"cache={tmp_path / 'cache'}",
+    )
+    found = tables(*overrides, f"out={tmp_path / 'first'}")["eer"]
+    both = found.merge(pd.read_csv(data / "lfw/expected/eer.csv"), on=["gallery", "quality", "matcher"])
+    assert len(both) == 16
+    np.testing.assert_allclose(both["eer_x"], both["eer_y"], rtol=0, atol=0.01)
+    again = api.plan(*overrides, f"out={tmp_path / 'second'}")
+    assert {work.task.stage for work in pending(again.tasks)} == {"enrol", "search"}
