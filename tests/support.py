@@ -37,6 +37,17 @@ S3 = {
 """With an endpoint, these keep S3's client from looking for keys or a region anywhere else."""
 
 
+def lfw(data):
+    """The overrides for the saved LFW embeddings."""
+    manifest, embeddings = data / "lfw/manifest.csv", data / "lfw/embeddings"
+    return (
+        "dataset=manifest",
+        f"dataset.path={manifest}",
+        "matchers=embeddings",
+        f"matchers.path={embeddings}",
+    )
+
+
 class Outcome(NamedTuple):
     status: int
     out: str
