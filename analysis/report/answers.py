@@ -30,11 +30,20 @@ class Question(NamedTuple):
 def size_of(run: Run) -> str:
     experiment, cohort = run.experiment, run.experiment.cohort()
     people = counted(cohort.has_probe.sum(), "person", "people")
-    return (
+    text = (
         f"{counted(cohort.is_enrolled.sum(), 'identity', 'identities')} to enrol, "
         f"{counted(len(cohort.probes), 'probe')} of {people}, {counted(run.pool, 'matcher')}, "
         f"{counted(len(experiment.scenarios), 'scenario')} and {counted(experiment.trials, 'trial')}."
     )
+    if SIZE in run.families:
+        smallest = run.families[SIZE][0]
+        scored = len(experiment.probes(smallest)[0])
+        if scored < cohort.is_enrolled[cohort.person[cohort.probes]].sum():
+            text += (
+                f" Every {named('I')} gallery has the same {counted(scored, 'MP probe')}: those whose mates "
+                f"{named(smallest.name)} enrols."
+            )
+    return text
 
 
 def _methods(run: Run) -> Iterator[str]:
@@ -55,11 +64,12 @@ def _most_accurate(run: Run, kind: str, scenarios: Sequence[Scenario]) -> str:
         return [each for each in methods if share(means[each]) == top]
 
     def phrase(methods: Sequence[str]) -> str:
-        return f"{share(means[methods[0]])}, by {joined(map(named, methods))}"
+        who = joined(map(named, methods)) if len(methods) <= 3 else f"{len(methods)} methods"
+        return f"{share(means[methods[0]])}, by {who}"
 
     overall, deployable = best(run.methods), [each for each in run.methods if is_deployable(run, each)]
-    over = f"{kind}s" if len(scenarios) > 1 else kind
-    text = f"Over the {over}, the best mean accuracy of any method is {phrase(overall)}"
+    where = f"Over the {kind}s" if len(scenarios) > 1 else f"In the one {kind}"
+    text = f"{where}, the best mean accuracy of any method is {phrase(overall)}"
     if deployable and not set(overall) & set(deployable):
         text += f"; without fitting to each scenario it is {phrase(best(deployable))}"
     if (lead := run.main_methods[0]) not in overall + (best(deployable) if deployable else []):

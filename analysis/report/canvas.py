@@ -99,7 +99,7 @@ class Canvas:
         )
 
     def picture(self, box: Box, png: bytes) -> None:
-        corners = Bbox.from_extents(box.left, box.bottom, box.right, box.top)
+        corners = Bbox.from_extents(box.left, box.top, box.right, box.bottom)
         image = BboxImage(TransformedBbox(corners, self._inches), interpolation="bicubic", zorder=1)
         image.set_data(np.asarray(Image.open(io.BytesIO(png)).convert("RGB")))
         self.figure.add_artist(image)

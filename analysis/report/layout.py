@@ -79,11 +79,12 @@ class Layout:
 
     def _panel_size(self) -> tuple[float, float]:
         room = (WIDTH - self.left - 2 * EDGE + self.gap) / self.columns - self.gap
+        narrowest = max(0.9, 0.12 * len(self.x.names))
         if self.faces:
             return (min(room, 1.0),) * 2
         if self.chart.square:
-            return (max(min(room, 2.2), 0.9, 0.115 * len(self.y.names)),) * 2
-        width = max(min(room, max(4.2, 0.25 * len(self.x.names))), 0.9)
+            return (max(min(room, 2.2), narrowest),) * 2
+        width = max(min(room, max(4.2, 0.25 * len(self.x.names))), narrowest)
         if self.y.names:
             return width, max((0.19 if self.rows == 1 else 0.135) * len(self.y.names), 0.8)
         return width, max(min(max(0.7 * width, 1.1), 2.1, 4.6 / self.rows), 0.9)

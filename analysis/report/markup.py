@@ -47,6 +47,16 @@ class Grid(NamedTuple):
     length: int
     """The rows of the table, of which no more than `MOST_ROWS` are set."""
 
+    @property
+    def letters(self) -> int:
+        """About how wide it is at the least, so that a wide one can get smaller type. Numbers never wrap."""
+        rows = [row for block in self.blocks for row in block]
+        width = 0
+        for place, (heading, *cells) in enumerate(zip([*self.labels, *self.headings], *rows, strict=True)):
+            unbroken = " ".join(cells).split() if place < len(self.labels) else cells
+            width += max(map(len, [*heading.split(), *unbroken]), default=0) + 2
+        return width
+
 
 def grid(table: Table) -> Grid:
     count, rows = len(table.labels), table.rows[:MOST_ROWS]

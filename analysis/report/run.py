@@ -93,6 +93,15 @@ class Run:
         return self.method("score", fit="calibration", criterion="eer")
 
     @cached_property
+    def threshold_styles(self) -> dict[str, styles.Style]:
+        """For those two, where a chart shows their thresholds instead of their rates."""
+        return {
+            method: styles.Style(f"{method} threshold", self.method_styles[method].colour, dash=dash)
+            for method, dash in ((self.oracle, "-"), (self.fixed, "--"))
+            if method
+        }
+
+    @cached_property
     def main_methods(self) -> list[str]:
         """The paper's three, made up with others where the run lacks some."""
         preferred = filter(None, (self.consensus, self.oracle, self.fixed, self.method("gap")))

@@ -8,7 +8,7 @@ from ..statistics import EQUAL
 from .run import Row, Run
 from .words import counted, joined, named
 
-ABOVE, UNCLEAR, BELOW = "Above zero", "Unclear", "Below zero"
+ABOVE, UNCLEAR, BELOW = "Above", "Unclear", "Below"
 
 
 def verdict(gain: Row) -> str:

@@ -69,7 +69,7 @@ def _by_m(run: Run) -> Chart:
 
 
 def _at_some_m(run: Run) -> Table:
-    sizes = sorted({2, max((run.pool + 1) // 2, 2), run.pool})
+    sizes = sorted({2, run.pool // 2 + 1, run.pool})
 
     def cells(scenario: Scenario) -> Iterator[str]:
         for row in (row for m in sizes for row in _rows(run, scenario, m=m, k=1)):

@@ -32,7 +32,7 @@ def _searches(run: Run, searches: Sequence[Example]) -> Chart:
     person = run.experiment.cohort().person
 
     def panels(search: Example) -> Iterator[Panel]:
-        yield Panel(search.probe.quality, _face(run, search.probe))
+        yield Panel(f"{search.probe.quality} probe", _face(run, search.probe))
         for matcher, image in search.returned.items():
             is_mate = image and person[image.row] == person[search.probe.row]
             yield Panel(matcher, _face(run, image, _MATE if is_mate else _OTHER) if image else [])
@@ -40,7 +40,7 @@ def _searches(run: Run, searches: Sequence[Example]) -> Chart:
     return Chart(
         name="faces_searches",
         title="A probe, and each matcher's rank-1 image",
-        caption="The probe is on the left, below its quality. The seed picked it, whatever its outcome. "
+        caption="The seed picked the probe, whatever its outcome. "
         f"These are searches of the first trial, by {len(searches[0].returned)} of {run.pool} matchers.",
         paper=consensus_paper("Fig. 2"),
         panels=[panel for search in searches for panel in panels(search)],

@@ -36,8 +36,7 @@ def _chart(run: Run, attribute: str) -> Chart:
     return Chart(
         name="recall_by_group",
         title=f"The main methods for each {named(attribute)} in {run.where}",
-        caption="All the groups share the thresholds that were fitted to everyone. Bars are 95% "
-        f"intervals.{some}",
+        caption=f"All the groups share the same thresholds. Bars are 95% intervals.{some}",
         source="recall_by_group",
         at=Axis(attribute, names=groups),
         scope=run.scope(run.gallery),

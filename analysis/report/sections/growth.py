@@ -33,8 +33,8 @@ def by_size(run: Run) -> Iterator[Part]:
     if len(galleries) < 2 or not run.methods:
         return
     yield _rates_by_size(run, galleries)
-    if methods := [each for each in (run.oracle, run.fixed) if each]:
-        yield _thresholds_by_size(run, galleries, methods)
+    if run.threshold_styles:
+        yield _thresholds_by_size(run, galleries)
     yield _ma_recall_by_size(run, galleries)
 
 
@@ -92,7 +92,7 @@ def _gains_by_depth(run: Run, depths: dict[str, int], gains: Sequence[Row]) -> C
         source="paired_gain",
         panels=[Panel(quality, list(marks(quality))) for quality in run.qualities],
         at=_DEPTH_AXIS,
-        value=Axis("Gain in rank-1 accuracy (points)", "points"),
+        value=Axis("Rank-1 gain (points)", "points"),
     )
 
 
@@ -114,14 +114,12 @@ def _rates_by_size(run: Run, galleries: Sequence[Gallery]) -> Chart:
     )
 
 
-def _thresholds_by_size(run: Run, galleries: Sequence[Gallery], methods: Sequence[str]) -> Chart:
+def _thresholds_by_size(run: Run, galleries: Sequence[Gallery]) -> Chart:
     def series(quality: str) -> Iterator[Series]:
-        for method in methods:
+        for method, style in run.threshold_styles.items():
             rows = (run.rows("thresholds", Scenario(each, quality), method=method) for each in galleries)
             for own in zip(*rows, strict=False):
-                yield Series.of(
-                    run.method_styles[method], (each.identities for each in galleries), own, "threshold"
-                )
+                yield Series.of(style, (each.identities for each in galleries), own, "threshold")
 
     return Chart(
         name="threshold_by_size",

@@ -88,7 +88,7 @@ def _by_person(run: Run, differences: dict[str, list[Row]]) -> Chart:
         panels=[panel(each) for each in gains.values()],
         rows=list(gains),
         at=Axis("Person", names=names) if few else Axis("People, in order of their gain", "whole"),
-        value=Axis("Gain (points)", "points"),
+        value=Axis("Gain (points)", "points", shared="row"),
         scope=_scope(run, list(gains)),
     )
 
@@ -107,7 +107,7 @@ def _by_trial(run: Run, differences: dict[str, list[Row]]) -> Chart:
         panels=[panel(rows) for rows in differences.values()],
         rows=list(differences),
         at=Axis("Trial", "whole"),
-        value=Axis("Gain (points)", "points"),
+        value=Axis("Gain (points)", "points", shared="row"),
         scope=_scope(run, list(differences)),
     )
 

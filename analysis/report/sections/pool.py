@@ -9,7 +9,7 @@ from ..styles import of_others
 from ..words import counted, named, percent, rate_cell
 from .shapes import RATE_HEADINGS, along_ladder
 
-_HALVES = "first half", "second half"
+_HALVES = "first", "second"
 _LISTED_SIZES = 2, 3, 5
 _MOST_NAMES = 12
 
@@ -51,7 +51,7 @@ def _agreement(run: Run) -> Chart:
 
 
 def _by_size(run: Run) -> Chart:
-    styles = list(of_others((f"best pool, scored on the {half}" for half in _HALVES), after=1).values())
+    styles = list(of_others((f"best pool, scored on the {half} half" for half in _HALVES), after=1).values())
 
     def marks(scenario: Scenario) -> Iterator[Mark]:
         for half, style in enumerate(styles):
@@ -87,7 +87,7 @@ def _chosen(run: Run) -> Table:
         caption="In percent, with 95% intervals. Accuracy on the half that made the choice is optimistic, "
         "so quote the held-out figure.",
         source="best_pool",
-        labels=["Quality", "m", "Scored on", "Matchers"],
+        labels=["Quality", "m", "Half scored", "Matchers"],
         columns=[*grouped(["Choice"], "k", "Accuracy"), *grouped(["Held out"], *RATE_HEADINGS)],
         rows=[
             [scenario.quality, *cells(row)]

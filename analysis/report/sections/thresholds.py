@@ -30,16 +30,14 @@ def _histograms(run: Run) -> Chart:
         edges = [rows[0]["low"], *(row["high"] for row in rows)]
         yield Area(MP, edges, [row["mp"] for row in rows])
         yield Area(MA, edges, [row["ma"] for row in rows])
-        for method, dash in (run.oracle, "-"), (run.fixed, "--"):
-            if method:
-                style = run.method_styles[method]._replace(label=f"{method} threshold", marker="", dash=dash)
-                yield Level(style, "at", _threshold(run, scenario, method, matcher))
+        for method, style in run.threshold_styles.items():
+            yield Level(style, "at", _threshold(run, scenario, method, matcher))
 
     some = f" These are the first {len(matchers)} of the {run.pool} matchers." * (len(matchers) < run.pool)
     return Chart(
         name="score_histograms",
         title=f"Rank-1 scores of MP and MA searches in {run.where}",
-        caption=f"Each panel has 40 bins over its own scores, from all the trials. Thresholds are means over "
+        caption=f"Each panel has its own bins, over the scores of all the trials. Thresholds are means over "
         f"trials.{some}",
         source="score_histogram",
         panels=[Panel(each.quality, list(marks(each, name))) for name in matchers for each in run.ladder],
