@@ -121,7 +121,7 @@ def _primary(own: Mapping[str, Any]) -> tuple[dict[str, Any], str]:
     for entry in values.pop("defaults", None) or []:
         if isinstance(entry, dict):
             choices |= {key.removeprefix("override ").lstrip("/"): name for key, name in entry.items()}
-        elif entry != "matesweep":
+        else:
             included.append(entry)
     for group in GROUPS:
         value = values.get(group)
@@ -135,7 +135,7 @@ def _primary(own: Mapping[str, Any]) -> tuple[dict[str, Any], str]:
         # A saved config spells out all that its study set, and the study's file may be gone.
         choices.pop("study", None)
     defaults = [
-        "matesweep",
+        "_base",
         *included,
         *([] if "_self_" in included else ["_self_"]),
         *({f"override {group}": name} for group, name in choices.items()),
