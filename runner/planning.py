@@ -128,6 +128,10 @@ class _Stages:
         config = self.config
         needs_vectors = "matcher" in signature(function_named(POLICIES, policy)).parameters
         matcher = _guide(policy, matchers, config.galleries.matcher) if needs_vectors else None
+        if not needs_vectors:
+            # One draw now, so that a policy refuses the data before any image is embedded.
+            candidates = enrolment.Candidates(self.cohort, config.galleries.attribute)
+            next(enrolment.priorities_of(candidates, policy, config.seed, range(1)))
         key = enrolment.VERSION, self.cohort_shard, source_of(POLICIES, policy), config.galleries.attribute
         guide = matcher and matcher.key(ORIGINAL)
         return [

@@ -56,13 +56,19 @@ def positions(cohort: Cohort, seed: int, trial: int) -> Ints:
     return position
 
 
+def priorities_of(
+    candidates: Candidates, policy: str, seed: int, trials: range, matcher: VectorMatcher | None = None
+) -> Iterator[Floats]:
+    draws = [generator(seed, f"policy {policy}", trial) for trial in trials]
+    return iter(function_named(POLICIES, policy)(candidates, draws, *([matcher] if matcher else [])))
+
+
 def draws_of(
     candidates: Candidates, policy: str, seed: int, trials: range, matcher: VectorMatcher | None = None
 ) -> Iterator[pa.Table]:
     """For each trial, the columns of `Enrolment`."""
     cohort, person = candidates.cohort, candidates.person
-    draws = [generator(seed, f"policy {policy}", trial) for trial in trials]
-    priorities = function_named(POLICIES, policy)(candidates, draws, *([matcher] if matcher else []))
+    priorities = priorities_of(candidates, policy, seed, trials, matcher)
     for trial, priority in zip(trials, priorities, strict=True):
         slot = places(person, ordered(person, priority)) + 1
         share = generator(seed, "uneven depths", trial).integers(1, 2**16, cohort.people, np.uint16)

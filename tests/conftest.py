@@ -48,3 +48,15 @@ def _scratch_cache(tmp_path_factory):
             "matesweep.runner.config.user_cache_dir", lambda name: str(tmp_path_factory.mktemp(name))
         )
         yield
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--no-skips"):
+        report.outcome = "failed"
+    return report

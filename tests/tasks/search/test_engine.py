@@ -1,6 +1,13 @@
 """The search against a float64 brute force that shares none of its code."""
 
+import hashlib
 import math
+import os
+import platform
+import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -113,7 +120,12 @@ def test_matches_are_those_of_a_brute_force(
 def test_blocks_and_threads_change_no_bit(shape):
     draw = np.random.default_rng(0)
     vectors = SHAPES[shape](draw, (100, 70)).astype(np.float32)
-    problem = vectors[60:], vectors[:60], draw.integers(20, size=100, dtype=np.int32), draw.random((2, 2, 60)) < 0.7
+    problem = (
+        vectors[60:],
+        vectors[:60],
+        draw.integers(20, size=100, dtype=np.int32),
+        draw.random((2, 2, 60)) < 0.7,
+    )
     whole = searched(*problem).table()
     for block, threads in (1, 1), (2, 3), (7, 2):
         assert searched(*problem, block=block, threads=threads).table() == whole
@@ -130,7 +142,9 @@ def test_a_large_common_part_does_not_cancel_a_small_difference():
 @pytest.mark.parametrize("block", [1, 2, 3])
 def test_equal_vectors_go_in_the_order_of_their_ids(ranks, block):
     vectors = np.float32([[0.1, 0.7, 0.3]] * 3)
-    found = searched(vectors[:1] + 1, vectors, np.int32([2, 1, 0, 3]), np.ones((1, 1, 3), bool), ranks, block=block)
+    found = searched(
+        vectors[:1] + 1, vectors, np.int32([2, 1, 0, 3]), np.ones((1, 1, 3), bool), ranks, block=block
+    )
     assert found.image.tolist() == [0, 1, 2][:ranks]
     assert len(set(found.score)) == 1
 
@@ -143,3 +157,36 @@ def test_the_product_of_the_largest_codes_does_not_saturate(rows, dimensions):
     codes = quantise(np.arange(42), probes, np.zeros(dimensions), cosine=False, probes=True).codes
     gallery = np.full((rows, dimensions), ZERO + RANGE, np.uint8)
     assert (Product(codes)(gallery) == RANGE * (codes.astype(int) - ZERO).sum(axis=1)).all()
+
+
+@pytest.mark.skipif(
+    platform.machine() != "x86_64" or not shutil.which("qemu-x86_64"), reason="needs qemu-user"
+)
+def test_a_cpu_without_vnni_finds_the_same_matches(tmp_path):
+    """onnxruntime picks its AVX2 kernel there. The loops are compiled beforehand, as emulation is slow."""
+    environment = os.environ | {
+        "NUMBA_CPU_NAME": "haswell",
+        "NUMBA_CPU_FEATURES": "",
+        "NUMBA_CACHE_DIR": str(tmp_path),
+        "PYTHONPATH": str(Path(__file__).parent),
+    }
+    script = sys.executable, "-c", "import test_engine; print(test_engine.extremes())"
+    for emulator in (), ("qemu-x86_64", "-cpu", "Haswell"):
+        done = subprocess.run(
+            [*emulator, *script], env=environment, capture_output=True, text=True, check=True
+        )
+        assert done.stdout.strip() == extremes()
+
+
+def extremes():
+    """A digest of every match and score, for vectors of each shape."""
+    digest = hashlib.sha256()
+    for shape in SHAPES.values():
+        draw = np.random.default_rng(0)
+        vectors = np.round(shape(draw, (240, 130)), 9).astype(np.float32)
+        vectors[:, 0] += ~vectors.any(axis=1)
+        problem = draw.integers(60, size=240, dtype=np.int32), draw.random((2, 2, 200)) < 0.7
+        for values in vars(searched(vectors[200:], vectors[:200], *problem)).values():
+            digest.update(values)
+    test_the_product_of_the_largest_codes_does_not_saturate(200, 512)
+    return digest.hexdigest()
