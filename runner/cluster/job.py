@@ -60,7 +60,7 @@ def _config(values: dict[str, Any]) -> Config:
         return validated(Config, values)
     except InputError as error:
         raise InputError(
-            f"on the head node: {error}. Install what is missing on every node, or name it in executor.sources"
+            f"on the head node: {error}; install it on every node, or name it in executor.sources"
         ) from None
 
 

@@ -45,7 +45,7 @@ def private(cores: int | None, needs: Needs) -> Iterator[None]:
     temp = gettempdir() if len(gettempdir()) <= _LONGEST_TEMP else "/tmp"
     with ExitStack() as stack:
         folder = stack.enter_context(TemporaryDirectory("", "ray-", temp, ignore_cleanup_errors=True))
-        stack.callback(_read_environment)
+        stack.callback(read_environment)
         stack.enter_context(patch.dict(os.environ, environment))
         stack.enter_context(patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))
         # The dashboard's process starts even when it is turned off, and asks cloud metadata addresses.
@@ -98,7 +98,7 @@ def _refuse_silent(address: str) -> None:
 def _connected(**options: Any) -> Iterator[None]:
     if ray.is_initialized():
         raise InputError("this process is already connected to Ray; call ray.shutdown() first")
-    _read_environment()
+    read_environment()
     on_sigterm = signal.getsignal(signal.SIGTERM)
     try:
         # Under `uv run`, Ray would upload the whole current folder.
@@ -111,7 +111,7 @@ def _connected(**options: Any) -> Iterator[None]:
             signal.signal(signal.SIGTERM, on_sigterm)
 
 
-def _read_environment() -> None:
+def read_environment() -> None:
     """Ray keeps the first settings and token that it reads, and a process may connect more than once."""
     Config.initialize("")
     AuthenticationTokenLoader.instance().reset_cache()

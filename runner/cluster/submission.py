@@ -20,7 +20,7 @@ from ...tasks.errors import InputError, RunError
 from ..executors.ray import Ray
 from ..needs import needs_of
 from ..progress import Progress
-from . import shipping
+from . import session, shipping
 from .job import ORDER, RESULTS_FOLLOW, Order
 
 _POLL_SECONDS = 1
@@ -133,13 +133,14 @@ def _url(address: str) -> str:
 def _client(url: str) -> JobSubmissionClient:
     for name in "ray.dashboard.modules.dashboard_sdk", "ray._private.runtime_env.packaging":
         logging.getLogger(name).setLevel(logging.WARNING)
+    session.read_environment()
     try:
         # Ray would let either of these variables overrule the address.
         with patch.dict(os.environ, RAY_ADDRESS="", RAY_API_SERVER_ADDRESS=""):
             client = JobSubmissionClient(url)
         client.list_jobs()
     except AuthenticationError as error:
-        raise InputError(f"{url} refused this machine's token: {error}") from None
+        raise InputError(f"cannot sign in to {url}: {error}") from None
     except (OSError, RuntimeError, ValueError, KeyError):
         raise InputError(f"no Ray dashboard answers at {url}") from None
     return client
