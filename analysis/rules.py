@@ -10,7 +10,7 @@ import numpy as np
 from ..tasks.arrays import Floats
 from ..tasks.consensus import Tally
 from ..tasks.searches import Searches
-from .case import Case, Fold
+from .case import Case, Fold, UnsupportedError
 from .decisions import Criterion, Decision, Evidence, Fit, Shares, decided, rank1_score, thresholded
 
 
@@ -61,6 +61,8 @@ def fused(case: Case, *, fit: Fit, criterion: Criterion = "eer") -> Iterator[Dec
 
 
 def _margin(searches: Searches, fold: Fold) -> Evidence:
+    if ((searches.score > -np.inf) & (searches.second == -np.inf)).any():
+        raise UnsupportedError("a search returned only one identity")
     margin = np.full(searches.score.shape, -np.inf)
     np.subtract(searches.score, searches.second, out=margin, where=searches.score > -np.inf)
     return Evidence(margin, searches.correct)

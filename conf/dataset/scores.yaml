@@ -9,3 +9,5 @@ galleries:
   depths: all
   identities: []
 trials: 1
+analysis:
+  calibration: {gallery: null}

@@ -2,13 +2,13 @@ import io
 
 import numpy as np
 import pytest
-from photos import speckles
 from PIL import Image, ImageFilter
 
 from matesweep.tasks import images
 from matesweep.tasks.datasets.pictures import Picture
 from matesweep.tasks.errors import InputError
 from matesweep.tasks.qualities import Quality
+from photos import speckles
 
 BICUBIC = Image.Resampling.BICUBIC
 RAMP = np.array([[0, 51], [102, 255]], np.uint8)

@@ -148,6 +148,11 @@ def test_a_miss_in_a_truncated_list_is_no_absent_mate(saved):
     assert (present["p2"], list(absent)) == (("007", 0.75, 0), ["p3"])
 
 
+def test_lists_of_one_candidate_have_no_gap(saved):
+    files = {"a/ORG.txt": "007 007 p1 0.9\nNA c p3 0.3\n", "enrolled.txt": "007\n7\nNA\n"}
+    assert set(tables(*saved(files))["recall"]["method"]) == {"oracle", "oracle_maxacc", "fixed"}
+
+
 def test_truncated_lists_stand_for_no_other_gallery(saved):
     overrides = saved({"a/ORG.txt": "007 007 p1 0.9\n007 7 p2 0.75\n", "enrolled.txt": "007\n7\nNA\n"})
     assert "lists only the mate of p1" in refusal("plan", *overrides)
@@ -184,6 +189,12 @@ def test_the_probes_own_columns_are_attributes(saved):
 )
 def test_refusals_name_the_cause(saved, files, message):
     assert message in refusal("plan", *saved(files))
+
+
+def test_thresholds_are_calibrated_on_the_one_gallery(saved):
+    recall = tables(*saved({"a/ORG.txt": FOUR, "a/LOW.txt": FOUR.replace("0.3", "0.95")}))["recall"]
+    fixed = recall[recall["method"] == "fixed"]
+    assert dict(zip(fixed["quality"], fixed["recall_ma"], strict=True)) == {"ORG": 1, "LOW": 0}
 
 
 def test_the_path_must_be_set():

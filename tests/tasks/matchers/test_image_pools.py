@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from photos import RAW, left_means, prepared, speckles, write_model, write_people
 from PIL import Image, ImageFilter
 
 from matesweep.tasks import embed, images, networks
 from matesweep.tasks.errors import InputError
+from photos import RAW, left_means, prepared, speckles, write_model, write_people
 
 FACTORY = """
 import numpy as np

@@ -3,12 +3,12 @@ import onnx
 import onnxruntime
 import pandas as pd
 import pytest
-from photos import RAW, left_means, prepared, write_model, write_people
 from PIL import Image
 
 from matesweep.runner import api
 from matesweep.runner.execution import pending
 from matesweep.tasks.errors import InputError
+from photos import RAW, left_means, prepared, write_model, write_people
 from support import tables
 
 

@@ -2,12 +2,12 @@ import sys
 
 import numpy as np
 import pytest
-from photos import prepared, write_people
 from PIL import Image
 
 from matesweep.tasks import networks
 from matesweep.tasks.errors import InputError
 from matesweep.tasks.matchers import python
+from photos import prepared, write_people
 
 
 @pytest.fixture
