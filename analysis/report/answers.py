@@ -80,9 +80,8 @@ def _most_accurate(run: Run, kind: str, scenarios: Sequence[Scenario]) -> str:
 def _at_hardest(run: Run) -> Iterator[str]:
     """Methods of like accuracy can make opposite errors, so this gives both recalls."""
     scenario, (lead, *rivals) = run.hardest, run.main_methods
-    where = f"In {run.where} at {named(scenario.quality)}" + ", the hardest quality" * (
-        len(run.qualities) > 1
-    )
+    hardest = ", the hardest quality" if len(run.qualities) > 1 else ""
+    where = f"In {run.where} at {named(scenario.quality)}{hardest}"
     rates = (
         joined(share(run.lead(scenario, method)[metric]) for metric in ("recall_mp", "recall_ma", "tpir"))
         + f" for {named(method)}"

@@ -91,7 +91,9 @@ def _labels_below(plot: Plot, labels: dict[float, str], slant: int) -> None:
             plot.canvas.text(x, box.bottom + 0.07, shortened(label, LONGEST), "right", rotation=slant)
         return
     spacing = min(np.diff(list(labels)), default=WIDTH)
-    for x, label in list(labels.items())[:: int((widest([plot.x]) + 0.04) / spacing) + 1]:
+    step = int((widest([plot.x]) + 0.04) / spacing) + 1
+    zero = next((place for place, label in enumerate(labels.values()) if label == "0"), 0)
+    for x, label in list(labels.items())[zero % step :: step]:
         if abs(x - (box.left + box.width / 2)) + width_of(label) / 2 < box.width / 2 + 0.07:
             plot.canvas.text(x, box.bottom + 0.1, label)
 

@@ -13,7 +13,9 @@ from .exhibits import Best, Table
 from .words import CLOSE, MINUS, OPEN, printable
 
 PAGE_ROWS = 48
-"""A longer table is folded in HTML, and breaks across pages in LaTeX."""
+"""A longer table breaks across pages in LaTeX."""
+OPEN_ROWS = 80
+"""A longer table is folded in HTML."""
 MOST_ROWS = 1000
 
 _LATEX = {
@@ -99,7 +101,7 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
     keep_trailing_newline=True,
 )
-_TEMPLATES.globals |= {"grid": grid, "PAGE_ROWS": PAGE_ROWS, "MOST_ROWS": MOST_ROWS}
+_TEMPLATES.globals |= {"grid": grid, "PAGE_ROWS": PAGE_ROWS, "OPEN_ROWS": OPEN_ROWS, "MOST_ROWS": MOST_ROWS}
 _TEMPLATES.tests |= {
     "best": lambda cell: isinstance(cell, Best),
     "table": lambda each: isinstance(each, Table),

@@ -42,8 +42,9 @@ def standing(run: Run) -> str:
         f"{sum(lead in leaders(run, each) for each in scenarios)} of {counted(len(scenarios), kind)}"
         for kind, scenarios in kinds_of_scenario(run).items()
     ]
+    rule = f" (all {run.pool} matchers agree)" if lead == run.consensus else ""
     return (
-        f"Against {joined(map(named, rivals))}, {named(lead)} has the best or tied accuracy in "
+        f"Against {joined(map(named, rivals))}, {named(lead)}{rule} has the best or tied accuracy in "
         f"{', and in '.join(counts)}."
     )
 

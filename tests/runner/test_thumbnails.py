@@ -5,7 +5,6 @@ import shutil
 
 import numpy as np
 import pytest
-from photos import write_people
 from PIL import Image, ImageFilter
 
 from matesweep.analysis.findings import find
@@ -14,6 +13,7 @@ from matesweep.analysis.report.run import Run
 from matesweep.analysis.report.sections import faces
 from matesweep.runner.thumbnails import save_thumbnails
 from matesweep.tasks.errors import InputError
+from photos import write_people
 from support import TINY, executed, matesweep
 
 

@@ -21,6 +21,10 @@ def parts(run: Run) -> Iterator[Part]:
     yield _with_tpir(run)
 
 
+def _counterpart(run: Run, item: str) -> str:
+    return consensus_paper(item) if run.consensus else ""
+
+
 def _along_qualities(run: Run) -> Chart:
     def series(family: list[Gallery], metric: str) -> Iterator[Series]:
         for place, method in enumerate(run.main_methods):
@@ -37,7 +41,7 @@ def _along_qualities(run: Run) -> Chart:
         caption="Each row is the mean over one family of galleries. Bars span its lowest and highest "
         "gallery.",
         source="recall",
-        paper=consensus_paper("Fig. 7"),
+        paper=_counterpart(run, "Fig. 7"),
         panels=[
             Panel(heading(metric), list(series(family, metric)))
             for family in run.families.values()
@@ -66,7 +70,7 @@ def _side_by_side(run: Run) -> Table:
         caption="MP recall, MA recall and accuracy in percent, and signed differences in points. Bold marks "
         f"the best or tied accuracy, before rounding. {standing(run)}",
         source="recall",
-        paper=consensus_paper("Tab. 5"),
+        paper=_counterpart(run, "Tab. 5"),
         columns=grouped([*run.main_methods, f"{first} {MINUS} {second}"], *SHORT_HEADINGS),
         **by_scenario(run, cells),
     )
@@ -86,7 +90,7 @@ def _with_tpir(run: Run) -> Chart:
         "method accepts none. It rises with strictness alone, so read it with the recalls, whose bars are "
         "95% intervals.",
         source="recall",
-        paper=consensus_paper("Fig. 8"),
+        paper=_counterpart(run, "Fig. 8"),
         at=Axis("Gallery", names=[each.name for each in run.bookends]),
         scope=run.scope(),
         **metrics_by_quality(run, ("recall_mp", "recall_ma", "tpir"), series),

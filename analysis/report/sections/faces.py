@@ -15,11 +15,14 @@ def parts(run: Run) -> Iterator[Part]:
     if not (run.thumbnails and run.report.figures):
         return
     shown = examples(run.experiment)
-    yield "The data set's licence may forbid passing these images on, and so this report with them."
+    charts = []
     if searches := [each for each in shown if _face(run, each.probe)]:
-        yield _searches(run, searches)
+        charts.append(_searches(run, searches))
     if len(steps := [each for each in ladder(run.experiment, shown) if _face(run, each)]) > 1:
-        yield _degradations(run, steps)
+        charts.append(_degradations(run, steps))
+    if charts:
+        yield "The data set's licence may forbid passing on these images, and with them this report."
+        yield from charts
 
 
 def _face(run: Run, thumbnail: Thumbnail, style: Style = Style()) -> list[Face]:  # noqa: B008

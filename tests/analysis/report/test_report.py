@@ -42,7 +42,7 @@ def test_the_report_opens_alone_and_offline_in_a_browser(browser, published, nam
 
     assert [url for url in requests if not url.startswith("data:")] == [alone.as_uri()]
     assert complaints == []
-    assert page.inner_text("#answer").startswith("Against oracle and fixed, consensus has the best or tied")
+    assert page.inner_text("#answer").startswith("Against oracle and fixed, consensus (all 5 matchers agree)")
     assert each("img", "each.naturalWidth > 0 && each.alt > ''") == [True] * len(
         list(out.glob("figures/*.png"))
     )

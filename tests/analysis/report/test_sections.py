@@ -145,3 +145,10 @@ def test_ties_are_counted(view, tmp_path):
     (tmp_path / "scores.txt").write_text(scores)
     table = view("dataset=scores", f"dataset.path={tmp_path / 'scores.txt'}").exhibits(Table)["ties"]
     assert table.rows == [["all", "1", "0"]]
+
+
+def test_fnir_is_that_of_the_open_set_table_and_unmeasurable_targets_are_empty(sweep):
+    table, matcher = sweep.exhibits(Table)["open_set"], sweep.matchers[1]
+    row = one(sweep, "open_set", gallery="E2", quality="HS-R", matcher=matcher, fpir_target=0.1)
+    assert cell(table, ("HS-R", matcher), ("Target FPIR 10%", "FNIR")) == f"{100 * row.fnir:.1f}"
+    assert cell(table, ("HS-R", matcher), ("Target FPIR 1%", "FNIR")) == ""
