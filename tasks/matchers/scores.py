@@ -1,6 +1,6 @@
 """The matchers of `dataset=scores`: their searches are read from files, not run."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -38,27 +38,29 @@ class ScoreMatcher(Matcher):
     def match(
         self, cohort: Cohort, qualities: Sequence[str], rows: Ints, rosters: "Rosters", threads: int
     ) -> list["Matches"]:
-        return [self._read(cohort, quality, rows, rosters) for quality in qualities]
-
-    def _read(self, cohort: Cohort, quality: str, rows: Ints, rosters: "Rosters") -> "Matches":
         from ..matches import Matches
 
         everywhere = np.bitwise_count(rosters.member).sum(axis=1) == rosters.galleries * rosters.trials
         if self.truncated and not everywhere[rows].all():
             raise InputError("galleries.identities: lists that are cut short fit only the whole gallery")
+
+        def returned(probe: Ints, image: Ints, score: Floats) -> Matches:
+            floor = _floors(probe, image, np.where(everywhere[image], score, -np.inf), rosters.ranks)
+            good = (score >= floor) | (cohort.person[probe] == cohort.person[image])
+            return Matches.sorted(probe[good], image[good], score[good]).returned(rosters)
+
+        files = (self._blocks(cohort, quality, rows) for quality in qualities)
+        kept = ([returned(*block).table() for block in blocks] for blocks in files)
+        return [Matches.merged(tables).returned(rosters) for tables in kept]
+
+    def _blocks(self, cohort: Cohort, quality: str, rows: Ints) -> Iterator[tuple[Ints, Ints, Floats]]:
+        """The cohort rows of probes and candidates, and their scores, where higher is more alike."""
         images, identities = cohort.column("image", cohort.probes), cohort.column("identity", rows)
-        kept = []
         for block in read_scores(self.locations[quality], self.spelling):
             probe, image = block.probe.places_in(images), block.identity.places_in(identities)
             used = (probe >= 0) & (image >= 0)
             score = 0.0 - block.score[used] if self.distances else block.score[used]
-            probe, image = cohort.probes[probe[used]], rows[image[used]]
-            floor = _floors(
-                block.probe.place[used], image, np.where(everywhere[image], score, -np.inf), rosters.ranks
-            )
-            good = (score >= floor) | (cohort.person[probe] == cohort.person[image])
-            kept.append(Matches.sorted(probe[good], image[good], score[good]).returned(rosters).table())
-        return Matches.merged(kept).returned(rosters)
+            yield cohort.probes[probe[used]], rows[image[used]], score
 
 
 def _floors(probe: Ints, image: Ints, score: Floats, ranks: int) -> Floats:
@@ -66,12 +68,13 @@ def _floors(probe: Ints, image: Ints, score: Floats, ranks: int) -> Floats:
 
     Identities are dealt into groups, so the best scores of different groups are of different identities.
     """
-    groups = 4 * (ranks + 1)
-    if (probes := probe.max(initial=0) + 1) * groups > len(score):
+    place = (np.cumsum(np.bincount(probe) > 0) - 1)[probe]
+    probes, groups = place.max(initial=0) + 1, 4 * (ranks + 1)
+    if probes * groups > len(score):
         return np.full(len(score), -np.inf)
     best = np.full(probes * groups, -np.inf)
-    np.maximum.at(best, probe * groups + image % groups, score)
-    floors: Floats = np.sort(best.reshape(probes, groups))[:, -ranks - 1][probe]
+    np.maximum.at(best, place * groups + image % groups, score)
+    floors: Floats = np.sort(best.reshape(probes, groups))[:, -ranks - 1][place]
     return floors
 
 
