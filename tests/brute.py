@@ -24,7 +24,7 @@ class Found(NamedTuple):
 
 
 def search(scores, enrolled, own):
-    """The MP and the MA searches. `scores` is (matcher, probe, image), and `enrolled` each image's identity."""
+    """The MP and MA searches. `scores` is (matcher, probe, image); `enrolled` is each image's identity."""
     people = np.unique(enrolled)
     best = np.stack([scores[:, :, enrolled == person].max(axis=2) for person in people], axis=2)
     kinds = []

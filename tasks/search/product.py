@@ -9,7 +9,7 @@ from .quantise import ZERO
 
 
 class Product:
-    """Multiplies gallery codes by fixed probe codes, which onnxruntime packs once. Uses the calling thread."""
+    """Multiplies gallery codes by fixed probe codes, which onnxruntime packs once, on the calling thread."""
 
     def __init__(self, probe_codes: Ints) -> None:
         signed = (probe_codes.T - np.uint8(ZERO)).view(np.int8)

@@ -38,6 +38,10 @@ SHAPES = {
     "one-hot": lambda draw, shape: np.eye(shape[1])[draw.integers(shape[1], size=shape[0])],
     "mixed lengths": lambda draw, shape: plain(draw, shape) * 10.0 ** draw.integers(-6, 7, (shape[0], 1)),
 }
+SIZES = [
+    *((np.float32, size) for size in (1.0, 1e25, 1e-25)),
+    *((np.float64, size) for size in (1.0, 1e18, 1e-19, 1e120, 1e-120)),
+]
 
 
 def scores(probes, gallery, cosine):
@@ -80,7 +84,7 @@ def assert_exact(probes, gallery, person, holds, ranks=2, cosine=True, **how):
     for place, score in enumerate(expected):
         mine = probe == place
         # Scores that are equal on paper may differ in the last digits. Those go by the search's own order.
-        for image, value in zip(found.image[mine], found.score[mine], strict=True):
+        for value in found.score[mine]:
             close = np.abs(score - value) <= 1e-14 * (1 if cosine else abs(value))
             score[close] = np.nextafter(score[close].min(initial=value), -np.inf)
         for image, value in zip(found.image[mine], found.score[mine], strict=True):
@@ -92,8 +96,7 @@ def assert_exact(probes, gallery, person, holds, ranks=2, cosine=True, **how):
 @given(
     seed=st.integers(0, 2**32),
     shape=st.sampled_from(list(SHAPES)),
-    size=st.sampled_from([(np.float32, 1.0), (np.float32, 1e25), (np.float32, 1e-25), (np.float64, 1.0),
-                          (np.float64, 1e-19), (np.float64, 1e18), (np.float64, 1e120), (np.float64, 1e-120)]),
+    size=st.sampled_from(SIZES),
     dimensions=st.sampled_from([1, 2, 3, 17, 64, 128, 515, 4096]),
     images=st.sampled_from([1, 2, 30, 450]),
     probes=st.sampled_from([1, 2, 19]),
@@ -103,7 +106,7 @@ def assert_exact(probes, gallery, person, holds, ranks=2, cosine=True, **how):
     threads=st.integers(1, 3),
     blocks=st.integers(1, 4),
     chunk=st.integers(1, 3),
-)  # fmt: skip
+)
 def test_matches_are_those_of_a_brute_force(
     seed, shape, size, dimensions, images, probes, rosters, ranks, cosine, threads, blocks, chunk
 ):
