@@ -78,7 +78,9 @@ class GallerySettings(Settings):
             return [step * multiple for multiple in range(1, 6) if step * multiple >= 2]
         if self.identities == "log":
             ladder = [digit * 10**power for power in range(1, 9) for digit in (1, 2, 5)]
-            return [size for size in ladder if size < enrolled][-9:] + [enrolled]  # noqa: RUF005
+            # The smallest gallery limits the probes of them all.
+            below = [size for size in ladder if min(enrolled // 10, 1000) <= size < enrolled]
+            return [*below[-9:], enrolled]
         if max(self.identities, default=0) > enrolled:
             raise InputError(f"galleries.identities: only {enrolled:,} identities can be enrolled")
         return sorted(set(self.identities))

@@ -68,8 +68,8 @@ def test_one_simulated_matcher_resembles_the_papers(tmp_path):
 def test_a_gallery_of_the_scale_study_is_the_same_alone(tmp_path):
     overrides = "study=scale", *SMALL, "dataset.identities=700", "qualities=[ORG,MS-R]"
     ladder = tables(*overrides, f"out={tmp_path}")["recall"]
-    assert ladder["gallery"].unique().tolist() == ["I10", "I20", "I50", "I100", "I200", "I500", "I700"]
-    alone = tables(*overrides, "galleries.identities=[10,200]", f"out={tmp_path}")["recall"]
+    assert ladder["gallery"].unique().tolist() == ["I100", "I200", "I500", "I700"]
+    alone = tables(*overrides, "galleries.identities=[100,200]", f"out={tmp_path}")["recall"]
     pd.testing.assert_frame_equal(
         *(each.query("gallery == 'I200'").reset_index(drop=True) for each in (ladder, alone))
     )
