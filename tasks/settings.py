@@ -97,8 +97,8 @@ def function_named(module: str, name: str) -> Callable[..., Any]:
 
 
 def source_of(module: str, name: str) -> str:
-    """What a shard's key needs to know of a function: the text of a user's own, or a packaged one's name."""
-    return inspect.getsource(function_named(module, name)) if "." in name else name
+    """What a shard's key needs to know of a function, so that editing it never reuses stale work."""
+    return inspect.getsource(function_named(module, name))
 
 
 @cache
