@@ -41,9 +41,9 @@ def execute(plan: Plan, progress: Progress, journal: Journal) -> None:
     if not work:
         return
     with plan.config.executor.started(work, needs_of(plan.config), progress.note) as run_stage:
-        for journal.stage, group in groupby(work, lambda each: each.task.stage):
-            stage = list(group)
-            with progress.stage(journal.stage, len(stage)) as advance:
+        for name, group in groupby(work, lambda each: each.task.stage):
+            stage, journal.stage = list(group), name
+            with progress.stage(name, len(stage)) as advance:
                 run_stage(stage, partial(_tell, journal, advance))
     if journal.nodes:
         counts = (f"{node} ({count:,})" for node, count in sorted(journal.nodes.items()))

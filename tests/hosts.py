@@ -55,7 +55,7 @@ class Host:
     def start(self, *command, cwd="/", environment=None, **options):
         spaces = [f"--{kind}=/proc/{self.pid}/ns/{file}" for kind, file in _SPACES.items()]
         return subprocess.Popen(
-            ["nsenter", *spaces, "env", f"--chdir={cwd}", *map(str, command)],
+            ["nsenter", *spaces, "env", "--default-signal", f"--chdir={cwd}", *map(str, command)],
             env=self.environment | (environment or {}),
             text=True,
             **{"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options,
@@ -74,8 +74,8 @@ class Host:
         self._holder.communicate()
 
 
-def ended(process, status=0):
-    out, err = process.communicate(timeout=900)
+def ended(process, status=0, seconds=300):
+    out, err = process.communicate(timeout=seconds)
     assert process.returncode == status, f"{process.args}\n{out}\n{err}"
     return subprocess.CompletedProcess(process.args, status, out, err)
 

@@ -54,6 +54,7 @@ class Dispatcher:
         present = self._nodes()
         waiting = deque(Attempt(each, self._demand(each, len(stage), present)) for each in stage)
         flying: dict[ray.ObjectRef[str], Attempt] = {}
+        running: set[ray.ObjectRef[str]] = set()
         while waiting or flying:
             first = next(iter(flying.values())) if flying else waiting[0]
             if not (capacity := _capacity(present, first.demand)):
@@ -61,9 +62,11 @@ class Dispatcher:
             while waiting and len(flying) < _IN_FLIGHT * capacity:
                 attempt = waiting.popleft()
                 flying[self._launch(attempt)] = attempt
-            for attempt in islice(flying.values(), capacity):
-                tell(attempt.work, "running", "")
-            ended, _ = ray.wait(list(flying), timeout=_LOOK_SECONDS)
+            oldest = set(islice(flying, capacity))
+            for result in oldest - running:
+                tell(flying[result].work, "running", "")
+            running = oldest
+            ended = _ended(list(flying))
             present = self._nodes()
             for result in ended:
                 waiting.extendleft(self._settle(result, flying.pop(result), present, tell))
@@ -100,30 +103,40 @@ class Dispatcher:
         self, result: "ray.ObjectRef[str]", attempt: Attempt, present: Sequence[Node], tell: Tell
     ) -> list[Attempt]:
         """The next attempt, if the task needs one."""
-        work = attempt.work
         try:
             node = ray.get(result)
-        except RayTaskError as error:
-            tell(work, "failed", "")
-            if isinstance(error.cause, InputError | RunError):
-                raise error.cause from None
-            raise RunError(f"{work} failed:\n{error.traceback_str}") from None
         except RayError as error:
-            cause = next((text for kind, text in _CAUSES.items() if isinstance(error, kind)), str(error))
-            if attempt.number > self._settings.retries:
-                tell(work, "failed", "")
-                raise RunError(
-                    f"{work} failed on each of {attempt.number} attempts; on the last, {cause}. "
-                    "Finished work is kept: run again to resume."
-                ) from None
-            self._note(f"Retrying {work}: {cause}.")
-            tell(work, "waiting", "")
-            demand = (
-                _roomier(attempt.demand, present) if isinstance(error, OutOfMemoryError) else attempt.demand
-            )
-            return [Attempt(work, demand, attempt.number + 1)]
-        tell(work, "done", node if self._settings.on_cluster else "")
+            if isinstance(error, RayTaskError) or attempt.number > self._settings.retries:
+                tell(attempt.work, "failed", "")
+                raise _failure(attempt, error) from None
+            self._note(f"Retrying {attempt.work}: {_cause(error)}.")
+            tell(attempt.work, "waiting", "")
+            if isinstance(error, OutOfMemoryError):
+                attempt = attempt._replace(demand=_roomier(attempt.demand, present))
+            return [attempt._replace(number=attempt.number + 1)]
+        tell(attempt.work, "done", node if self._settings.on_cluster else "")
         return []
+
+
+def _ended(results: "list[ray.ObjectRef[str]]") -> "list[ray.ObjectRef[str]]":
+    """All that have ended, once one has or it is time to look at the nodes again."""
+    ray.wait(results, timeout=_LOOK_SECONDS)
+    return ray.wait(results, num_returns=len(results), timeout=0)[0]
+
+
+def _cause(error: RayError) -> str:
+    return next((text for kind, text in _CAUSES.items() if isinstance(error, kind)), str(error))
+
+
+def _failure(attempt: Attempt, error: RayError) -> Exception:
+    if not isinstance(error, RayTaskError):
+        return RunError(
+            f"{attempt.work} failed on each of {attempt.number} attempts; on the last, {_cause(error)}. "
+            "Finished work is kept: run again to resume."
+        )
+    if isinstance(error.cause, InputError | RunError):
+        return error.cause
+    return RunError(f"{attempt.work} failed:\n{error.traceback_str}")
 
 
 def _uses_cache(work: Work) -> bool:

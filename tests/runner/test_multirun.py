@@ -1,9 +1,9 @@
 import pandas as pd
 import pytest
-from photos import write_model, write_people
 
 from matesweep.runner import api
 from matesweep.runner.multirun import expand
+from photos import write_model, write_people
 from support import TINY, assert_same_tables, matesweep, refusal
 
 

@@ -9,9 +9,9 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+
 from hosts import network, require, until
 from lab import Lab
-
 from matesweep.runner import api
 from support import TINY, assert_same_tables, matesweep, published, refusal
 

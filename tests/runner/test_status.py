@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
 import pytest
-from hosts import until
 
+from hosts import until
 from matesweep.runner import api
 from matesweep.tasks.search.task import SearchTask
 from support import TINY, matesweep, refusal
