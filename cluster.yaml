@@ -36,6 +36,7 @@ setup_commands:
     echo 'export PATH="$PATH:$HOME/.matesweep/venv/bin"' >> ~/.bashrc
 
 # Jobs inherit the environment of these commands. Put S3 keys and the like in ~/.matesweep/env on each node.
+# A node takes the address that ssh reached it at. Ray would guess, and with no default route takes loopback.
 # The second version of Ray's autoscaler starts no workers for the `local` provider, so the head uses the first.
 head_start_ray_commands:
   - ~/.matesweep/venv/bin/ray stop
@@ -43,6 +44,7 @@ head_start_ray_commands:
     . ~/.matesweep/venv/bin/activate && { test ! -f ~/.matesweep/env || . ~/.matesweep/env; } &&
     RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_STATS_REPORT_URL=disabled RAY_enable_autoscaler_v2=0
     ray start --head --port=6379 --autoscaling-config=~/ray_bootstrap_config.yaml
+    --node-ip-address=$(echo $SSH_CONNECTION | cut -d' ' -f3)
 
 worker_start_ray_commands:
   - ~/.matesweep/venv/bin/ray stop
@@ -50,3 +52,4 @@ worker_start_ray_commands:
     . ~/.matesweep/venv/bin/activate && { test ! -f ~/.matesweep/env || . ~/.matesweep/env; } &&
     RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_STATS_REPORT_URL=disabled
     ray start --address=$RAY_HEAD_IP:6379
+    --node-ip-address=$(echo $SSH_CONNECTION | cut -d' ' -f3)

@@ -117,7 +117,8 @@ def _primary(own: Mapping[str, Any]) -> tuple[dict[str, Any], str]:
     A user picks from a group with `dataset: cmu`, with `dataset: {name: cmu}` or in a `defaults` list.
     """
     values = {key: value for key, value in own.items() if key not in SAVED}
-    included, choices = [], {}
+    included: list[str] = []
+    choices: dict[str, str] = {}
     for entry in values.pop("defaults", None) or []:
         if isinstance(entry, dict):
             choices |= {key.removeprefix("override ").lstrip("/"): name for key, name in entry.items()}

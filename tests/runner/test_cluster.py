@@ -196,8 +196,8 @@ def test_ctrl_c_leaves_the_job_running_and_says_how_to_stop_it(cluster):
 
 
 def test_no_wait_prints_the_id_of_a_job_that_finishes(cluster):
-    out = cluster.lab.shared / "sweep"
-    shown = ended(cluster.submit("--no-wait", "-m", *TINY, "seed=1,2", f"out={out}"))
+    overrides, out = cluster.fresh("sweep")
+    shown = ended(cluster.submit("--no-wait", "-m", *overrides, "seed=1,2"))
     assert re.fullmatch(r"matesweep-\w+\n", shown.stdout)
     assert f"ray job logs --follow --address {ADDRESS} {shown.stdout}" in shown.stderr
     until(

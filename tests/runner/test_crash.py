@@ -28,7 +28,7 @@ def test_killing_the_driver_loses_no_finished_shard(tmp_path):
     sweep = *TINY, f"matchers.count={3 * kills}", "subsets=5", "search.block=20"
     executor, out = f"executor={os.environ.get('MATESWEEP_TEST_EXECUTOR', 'local')}", tmp_path / "out"
     expected, finished = dict(api.run(*sweep, f"out={tmp_path / 'calm'}", quiet=True).tables), {}
-    shards_per_life = len(shard_files(tmp_path / "calm")) // kills
+    shards_per_life = len(shard_files(tmp_path / "calm")) // (2 * kills)
     for _ in range(kills):
         goal = len(finished) + draw.randint(1, shards_per_life)
         with subprocess.Popen([BIN / "matesweep", "run", *sweep, executor, f"out={out}"]) as driver:

@@ -66,6 +66,7 @@ def test_a_killed_worker_is_replaced_and_each_worker_loads_a_model_once(lab, tmp
         try:
             _, pid = until(lab.held)[0]
             os.kill(int(pid), signal.SIGKILL)
+            until(lambda: len(lab.held()) == 3)
         finally:
             lab.release()
 
