@@ -121,9 +121,8 @@ class Case:
         return tuple(count(self.context.experiment, each, self.halves) for each in (self.mp, self.ma))
 
     def only(self, chosen: Callable[[Searches], Bools]) -> "Case":
-        return Case(
-            self.context, self.scenario, *(each.only(chosen(each)) for each in (self.mp, self.ma)), self
-        )
+        mp, ma = (each.only(chosen(each)) for each in (self.mp, self.ma))
+        return Case(self.context, self.scenario, mp, ma, part_of=self)
 
 
 @dataclass(frozen=True)

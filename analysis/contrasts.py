@@ -1,7 +1,7 @@
 """Contrasts: what a name such as `consensus-oracle` or `E4-E1` compares in an experiment."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -82,7 +82,7 @@ def _pairs(contrast: Contrast, settings: Analysis, experiment: Experiment) -> It
 def _split(name: str, settings: Analysis, experiment: Experiment) -> tuple[str, str, str]:
     """What a contrast varies, and its two sides. Their own names may hold hyphens, as in `ORG-HS-R`."""
     galleries = dict.fromkeys(gallery.name for gallery in experiment.galleries)
-    kinds = {
+    kinds: dict[str, Callable[[str], bool]] = {
         "method": lambda side: _selector(side, settings) is not None,
         "policy": _is_policy,
         "gallery": lambda side: side in galleries,
@@ -96,9 +96,9 @@ def _split(name: str, settings: Analysis, experiment: Experiment) -> tuple[str, 
     ]
     if len(readings) != 1:
         raise InputError(
-            f"analysis.contrasts: {name} should read in exactly one way as A-B, for two policies, two methods "
-            f"({', '.join(settings.method)}), two galleries ({', '.join(galleries)}) or two qualities "
-            f"({', '.join(experiment.qualities)})"
+            f"analysis.contrasts: {name} should read in exactly one way as A-B, for two policies, "
+            f"two methods ({', '.join(settings.method)}), two galleries ({', '.join(galleries)}) or "
+            f"two qualities ({', '.join(experiment.qualities)})"
         )
     return readings[0]
 

@@ -95,5 +95,6 @@ def _joined(parts: dict[Scenario, _Part]) -> dict[str, pd.DataFrame]:
     for name in next(iter(parts.values())).tables:
         rows = {each.key: part.tables[name] for each, part in parts.items()}
         if rows := {key: table for key, table in rows.items() if len(table) or name == "recall"}:
-            tables[name] = pd.concat(rows, names=SCENARIO).reset_index(list(SCENARIO)).reset_index(drop=True)
+            keys = list(SCENARIO)
+            tables[name] = pd.concat(rows, names=keys).reset_index(keys).reset_index(drop=True)
     return tables

@@ -68,10 +68,8 @@ def score_histogram(case: Case) -> pd.DataFrame:
     edges, mp, ma = [], [], []
     for present, absent in zip(_each(case.mp.score), _each(case.ma.score), strict=True):
         finite = np.concatenate([each[np.isfinite(each)] for each in (present, absent)])
-        ends = (finite.min(), finite.max()) if finite.size else (0, 0)
-        edges.append(
-            np.linspace(*ends, _BINS + 1) if ends[0] < ends[1] else ends[0] + np.linspace(-1, 1, _BINS + 1)
-        )
+        low, high = (finite.min(), finite.max()) if finite.size else (0, 0)
+        edges.append(np.linspace(low - (low == high), high + (low == high), _BINS + 1))
         mp.append(np.histogram(present, edges[-1])[0] / present.size)
         ma.append(np.histogram(absent, edges[-1])[0] / absent.size)
     bounds = np.array(edges)

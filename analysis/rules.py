@@ -17,15 +17,15 @@ from .decisions import Criterion, Decision, Evidence, Fit, Shares, decided, rank
 def consensus(case: Case) -> Iterator[Decision]:
     """MP when m matchers return at most k distinct rank-1 identities, averaged over subsets of m."""
     for m, (present, absent) in enumerate(zip(*case.tallies, strict=True), start=2):
-        accepted, rejected = _at_most(present, case.mp), _at_most(absent, case.ma)
+        accepted, rejected = _by_k(present, case.mp, accepted=True), _by_k(absent, case.ma, accepted=False)
         by_search, by_trial, _ = _divisors(present, case.mp)
         right = Shares(present.correct / by_search, present.correct_by_trial / by_trial, np.empty(0))
         for k in range(1, m + 1):
             yield Decision(
                 m,
                 k,
-                recall_mp=Shares(*(each[:, k - 1] for each in accepted)),
-                recall_ma=Shares(*(1 - each[:, k - 1] for each in rejected)),
+                recall_mp=accepted[k - 1],
+                recall_ma=rejected[k - 1],
                 dir=right if k == 1 else None,
                 lead=(m, k) == (case.pool, 1),
             )
@@ -91,9 +91,10 @@ def _divisors(tally: Tally, searches: Searches) -> tuple[float, float, float]:
     return trials * subsets, subsets * people, trials * people
 
 
-def _at_most(tally: Tally, searches: Searches) -> list[Floats]:
-    """By search, by trial and by subset: the share with at most 1, 2, ... m distinct identities."""
+def _by_k(tally: Tally, searches: Searches, accepted: bool) -> list[Shares]:
+    """For k = 1, 2, ... m: the shares with at most k distinct identities, or with more."""
     counts = tally.by_search, tally.by_trial, tally.by_subset.sum(axis=0)
-    return [
-        each.cumsum(axis=1) / whole for each, whole in zip(counts, _divisors(tally, searches), strict=True)
-    ]
+    at_most = (
+        each.cumsum(axis=1).T / whole for each, whole in zip(counts, _divisors(tally, searches), strict=True)
+    )
+    return list(map(Shares, *(each if accepted else 1 - each for each in at_most)))

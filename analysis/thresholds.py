@@ -30,7 +30,8 @@ class Scored(NamedTuple):
     def pooled(self) -> "Scored":
         """All the matchers' searches, as if they were one matcher's."""
         trials, matchers, _ = self.score.shape
-        return Scored(self.score.reshape(trials, 1, -1), *(np.tile(each, matchers) for each in self[1:]))
+        score = self.score.reshape(trials, 1, -1)
+        return Scored(score, np.tile(self.person, matchers), np.tile(self.weight, matchers))
 
     def size(self, counts: Ints, by_person: bool = False) -> Floats:
         """(sample): its searches, or its people."""

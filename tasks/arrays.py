@@ -20,5 +20,7 @@ def compiled(**options: Any) -> Callable[[Function], Function]:
     """numba's `njit`: cached on disk, free of the GIL, and dividing by zero as NumPy does."""
     from numba import njit
 
-    decorator: Callable[[Function], Function] = njit(cache=True, nogil=True, error_model="numpy", **options)
+    # Left unset, fastmath would be inherited from whichever caller is compiled first.
+    defaults = {"cache": True, "nogil": True, "error_model": "numpy", "fastmath": False}
+    decorator: Callable[[Function], Function] = njit(**defaults | options)
     return decorator

@@ -60,7 +60,7 @@ def priorities_of(
     candidates: Candidates, policy: str, seed: int, trials: range, matcher: VectorMatcher | None = None
 ) -> Iterator[Floats]:
     draws = [generator(seed, f"policy {policy}", trial) for trial in trials]
-    return iter(function_named(POLICIES, policy)(candidates, draws, *([matcher] if matcher else [])))
+    yield from function_named(POLICIES, policy)(candidates, draws, *([matcher] if matcher else []))
 
 
 def draws_of(

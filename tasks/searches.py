@@ -74,7 +74,8 @@ def resolve(matches: Sequence[Matches], probes: Ints, rosters: Rosters, with_mat
     for matcher, found in enumerate(matches):
         ranking = Ranking.empty(rosters, len(found.image))
         out = image[:, matcher], score[:, matcher], second[:, matcher], mate_rank[:, matcher]
-        _resolve(found.image, found.score, *found.spans(probes), own, with_mate, rosters, ranking, *out)
+        starts, ends = found.spans(probes)
+        _resolve(found.image, found.score, starts, ends, own, with_mate, rosters, ranking, *out)
     return Searches(
         probes, own, image, np.where(image < 0, -1, rosters.person[image]), score, second, mate_rank
     )

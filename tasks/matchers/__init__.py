@@ -97,8 +97,8 @@ class VectorMatcher(Matcher):
                 for quality, matrix in probes.items():
                     if matrix.shape[1] != vectors.shape[1]:
                         raise InputError(
-                            f"matcher {self.name}: the probes have {matrix.shape[1]} dimensions at {quality}, "
-                            f"but {cohort.images(some[:1])[0]} has {vectors.shape[1]}"
+                            f"matcher {self.name}: the probes have {matrix.shape[1]} dimensions at "
+                            f"{quality}, but {cohort.images(some[:1])[0]} has {vectors.shape[1]}"
                         )
                 yield some, vectors
 

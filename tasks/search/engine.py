@@ -13,6 +13,8 @@ from .screen import Screen
 
 Chunk = tuple[Ints, Vectors]
 """Some cohort rows, and a finite vector for each."""
+_Piece = tuple[Ints, Floats, Ints]
+"""A chunk, and the places in it to search, in order."""
 
 _GROUP = 1100
 """The most probes that one thread screens at a time."""
@@ -35,14 +37,12 @@ def search(
             return [Matches(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0)) for _ in probes]
         centre = centre_of(first[1], cosine)
 
-        def coded(chunk: Chunk | None) -> Coded | None:
-            return None if chunk is None else quantise(*chunk, centre, cosine, probes=False)
+        def coded(piece: _Piece | None) -> Coded | None:
+            return None if piece is None else quantise(*piece, centre, cosine, probes=False)
 
         def screen(rows: Ints, vectors: Vectors) -> Screen:
-            points = prepared(vectors, cosine)
-            return Screen(
-                quantise(rows.astype(np.int32), points, centre, cosine, probes=True), rosters, cosine
-            )
+            piece = rows, prepared(vectors, cosine), np.arange(len(rows))
+            return Screen(quantise(*piece, centre, cosine, probes=True), rosters, cosine)
 
         upcoming = pool.submit(coded, first)
         building = [[pool.submit(screen, *group) for group in _groups(*each, threads)] for each in probes]
@@ -60,17 +60,19 @@ def search(
         return [_joined(list(pool.map(Screen.matches, group))) for group in screens]
 
 
-def _enrolled(gallery: Iterable[Chunk], rosters: Rosters, cosine: bool) -> Iterator[tuple[Ints, Floats]]:
-    """The images that some roster holds, in pieces of a bounded size."""
+def _enrolled(gallery: Iterable[Chunk], rosters: Rosters, cosine: bool) -> Iterator[_Piece]:
+    """The images that some roster holds, in pieces of a bounded size.
+
+    Those that most rosters hold go first, since they raise all those rosters' floors at once.
+    """
     for rows, vectors in gallery:
         step = max(_CHUNK_VALUES // vectors.shape[1], 64)
         for start in range(0, len(rows), step):
-            some, points = rows[start : start + step].astype(np.int32), vectors[start : start + step]
-            held = rosters.member[some].any(axis=1)
-            if not held.all():
-                some, points = some[held], points[held]
-            if len(some):
-                yield some, prepared(points, cosine)
+            some = rows[start : start + step]
+            holders = np.bitwise_count(rosters.member[some]).sum(axis=1, dtype=int)
+            if holders.any():
+                places = np.argsort(-holders)[: np.count_nonzero(holders)]
+                yield some, prepared(vectors[start : start + step], cosine), places
 
 
 def _groups(rows: Ints, vectors: Vectors, threads: int) -> list[Chunk]:

@@ -13,8 +13,8 @@ LANES = 32
 def prepared(vectors: Vectors, cosine: bool) -> Floats:
     """The same directions (cosine) or points as contiguous floats whose squares fit in float64."""
     if np.can_cast(vectors.dtype, np.float32):
-        return np.require(vectors, np.float32, "CW")
-    vectors = np.require(vectors, np.float64, "CW")
+        return np.require(vectors, np.float32, ["C", "W"])
+    vectors = np.require(vectors, np.float64, ["C", "W"])
     if cosine:
         # A power of two changes no digit.
         vectors = np.ldexp(vectors, -np.frexp(np.abs(vectors).max(axis=1, keepdims=True))[1])

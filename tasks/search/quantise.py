@@ -37,10 +37,13 @@ _LONGEST = 2.0**60
 
 
 class Coded(NamedTuple):
-    """Some vectors, and one value for each."""
+    """Some images. Each field but the first has one value for each."""
 
-    rows: Ints
     vectors: Floats
+    place: Ints
+    """Among `vectors`."""
+    rows: Ints
+    """In the cohort."""
     norm: Floats
     """Of the original vector for cosine scores, and 1 for Euclidean ones."""
     codes: Ints
@@ -62,30 +65,26 @@ def centre_of(vectors: Floats, cosine: bool) -> Floats:
     return centre
 
 
-def quantise(rows: Ints, vectors: Floats, centre: Floats, cosine: bool, probes: bool) -> Coded:
-    norm, half_square = np.ones((2, len(vectors)))
-    scale, length, error = np.empty((3, len(vectors)), np.float32)
-    coded = Coded(rows, vectors, norm, np.empty(vectors.shape, np.uint8), scale, length, error, half_square)
-    if cosine:
-        _measure(vectors, norm)
-    _round(coded, centre, probes)
+def quantise(rows: Ints, vectors: Floats, places: Ints, centre: Floats, cosine: bool, probes: bool) -> Coded:
+    """The rows and vectors at `places`, in that order."""
+    norm, half_square = np.empty((2, len(places)))
+    scale, length, error = np.empty((3, len(places)), np.float32)
+    codes = np.empty((len(places), vectors.shape[1]), np.uint8)
+    coded = Coded(
+        vectors, places, rows[places].astype(np.int32), norm, codes, scale, length, error, half_square
+    )
+    _round(coded, np.argsort(places), centre, cosine, probes)
     return coded
 
 
-@compiled()
-def _measure(vectors: Floats, norm: Floats) -> None:
-    lanes = np.empty(LANES)
-    for row in range(len(vectors)):
-        norm[row] = np.sqrt(total(vectors[row], vectors[row], True, lanes))
-
-
 @compiled(fastmath={"reassoc", "contract"})
-def _round(coded: Coded, centre: Floats, paired: bool) -> None:
-    point = np.empty(len(centre))
+def _round(coded: Coded, in_memory: Ints, centre: Floats, cosine: bool, paired: bool) -> None:
+    point, lanes = np.empty(len(centre)), np.empty(LANES)
     bits = point.view(np.int64)
-    for row in range(len(coded.vectors)):
-        vector, codes, shrink = coded.vectors[row], coded.codes[row], 1 / coded.norm[row]
-        squares = 0.0
+    for row in in_memory:
+        vector, codes = coded.vectors[coded.place[row]], coded.codes[row]
+        coded.norm[row] = np.sqrt(total(vector, vector, True, lanes)) if cosine else 1.0
+        shrink, squares = 1 / coded.norm[row], 0.0
         for i in range(len(point)):
             point[i] = vector[i] * shrink - centre[i]
             squares += point[i] * point[i]

@@ -68,7 +68,7 @@ class Screen:
                     self._widen()
 
     def _widen(self) -> None:
-        image, score = (np.hstack([each, each]) for each in (self._lists.image, self._lists.score))
+        image, score = np.tile(self._lists.image, 2), np.tile(self._lists.score, 2)
         self._lists = self._lists._replace(image=image, score=score)
         self._ranking = Ranking.empty(self._rosters, image.shape[1])
 
@@ -107,9 +107,9 @@ def _scan(
         for word in range(len(passed)):
             waiting = passed[word]
             while waiting:
-                probe = word * 8 + np.int64(trailing_zeros(waiting)) // 8
+                probe = word * 8 + int(np.int64(trailing_zeros(waiting))) // 8
                 waiting &= waiting - np.uint64(1)
-                score = total(probes.vectors[probe], gallery.vectors[row], cosine, lanes)
+                score = total(probes.vectors[probe], gallery.vectors[gallery.place[row]], cosine, lanes)
                 score = score / (probes.norm[probe] * gallery.norm[row]) if cosine else 0.0 - score
                 if score >= lists.floor[first, probe] or lists.own[probe] == rosters.person[image]:
                     _insert(lists, probe, image, score)

@@ -17,7 +17,11 @@ SIZES = {
     "default": (),
     "129,260 identities": ("dataset.identities=129260",),
     "100,000 identities, 2 matchers, 1 trial": ("dataset.identities=100000", "matchers.count=2", "trials=1"),
-    "a million identities, 2 matchers, 1 trial": ("dataset.identities=1000000", "matchers.count=2", "trials=1"),
+    "a million identities, 2 matchers, 1 trial": (
+        "dataset.identities=1000000",
+        "matchers.count=2",
+        "trials=1",
+    ),
     "20,000 probes and identities": ("dataset.identities=20000", "dataset.probes=20000"),
     "30 matchers": ("matchers.count=30",),
     "ranks=20": ("ranks=20",),

@@ -53,7 +53,10 @@ def measure(label, overrides, threads, repeats, family=None, quality="MS-R", wit
     tasks = [task for task in plan.tasks if isinstance(task, SearchTask) and task.block.start == 0]
     for matcher in [task.matcher for task in tasks][: 1 if experiment.simulated else None]:
         if family is None:
-            probes, gallery = matcher.matrix(cohort, quality, cohort.probes), matcher.matrix(cohort, "ORG", rows)
+            probes, gallery = (
+                matcher.matrix(cohort, quality, cohort.probes),
+                matcher.matrix(cohort, "ORG", rows),
+            )
         else:
             vectors = FAMILIES[family](np.random.default_rng(0), cohort.person)
             probes, gallery = vectors[cohort.probes], vectors[rows]
@@ -79,7 +82,9 @@ def main():
     parser.add_argument("--threads", nargs="+", type=int, default=[1, 2])
     parser.add_argument("--repeats", type=int, default=5)
     arguments = parser.parse_args()
-    print(f"VNNI: {VNNI}\n\n| data | threads | matesweep | bare product | FAISS loop |\n|---|---|---|---|---|")
+    print(
+        f"VNNI: {VNNI}\n\n| data | threads | matesweep | bare product | FAISS loop |\n|---|---|---|---|---|"
+    )
     data = os.environ.get("MATESWEEP_TEST_DATA")
     for threads in arguments.threads:
         run = partial(measure, threads=threads, repeats=arguments.repeats)

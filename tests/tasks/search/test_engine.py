@@ -157,7 +157,9 @@ def test_equal_vectors_go_in_the_order_of_their_ids(ranks, block):
 def test_the_product_of_the_largest_codes_does_not_saturate(rows, dimensions):
     probes = np.vstack([np.ones((2, dimensions)), np.random.default_rng(0).random((40, dimensions))])
     probes[::2] *= -1
-    codes = quantise(np.arange(42), probes, np.zeros(dimensions), cosine=False, probes=True).codes
+    codes = quantise(
+        np.arange(42), probes, np.arange(42), np.zeros(dimensions), cosine=False, probes=True
+    ).codes
     gallery = np.full((rows, dimensions), ZERO + RANGE, np.uint8)
     assert (Product(codes)(gallery) == RANGE * (codes.astype(int) - ZERO).sum(axis=1)).all()
 
