@@ -1,7 +1,4 @@
-"""Whole commands, each in a new process: wall time, CPU time and peak memory.
-
-`goals` also times the FAISS loop and the bare products that those commands stand in for.
-"""
+"""Whole commands, each in a new process: wall time, CPU time and peak memory."""
 
 import argparse
 import os

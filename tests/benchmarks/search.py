@@ -12,12 +12,14 @@ from baselines import VNNI, bare_product, faiss_loop, seconds, unit
 
 # isort: split
 import numpy as np
+from commands import WARM_UP, fresh_run
 
 from matesweep.runner import api
 from matesweep.tasks.enrolment import Candidates, Enrolment, draws_of
 from matesweep.tasks.matches import Rosters
 from matesweep.tasks.search.engine import search
 from matesweep.tasks.search.task import SearchTask
+from matesweep.tasks.threads import cores
 
 
 def gaussian(draw, shape):
@@ -73,10 +75,23 @@ def measure(label, overrides, threads, repeats, family=None, quality="MS-R", wit
         name = label if experiment.simulated else f"{label} {matcher.name}, {gallery.shape[1]} dimensions"
         cells = [f"{taken[each]:.3f} s, {taken[each] / taken['ours']:.1f}x" for each in list(taken)[1:]]
         print(f"| {name} | {threads} | {taken['ours']:.3f} s | {' | '.join(cells)} |", flush=True)
+    return taken
+
+
+def whole_runs():
+    """The command, on every core. A baseline is timed for one matcher and quality, and multiplied."""
+    fresh_run(*WARM_UP)
+    loop = measure("simulated, 12,926 identities, 5 trials", ["trials=5"], cores(), 2)["FAISS"]
+    wall, _, memory = min(fresh_run() for _ in range(3))
+    print(f"\nThe default run: {wall:.1f} s in {memory:.2f} GB. Its FAISS loops: {40 * loop:.0f} s.\n")
+    large = "dataset.identities=129260"
+    product = measure("simulated, 129,260 identities", [large], cores(), 2, with_faiss=False)["product"]
+    one, four = fresh_run(large, "qualities=ORG")[0], fresh_run(large)[0]
+    print(f"\nORG alone: {one:.1f} s. Three more: {four - one:.1f} s. Their products: {30 * product:.1f} s.")
 
 
 def main():
-    parts = "paper", "large", "families", "trials", "lfw"
+    parts = "paper", "large", "families", "trials", "lfw", "runs"
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--threads", nargs="+", type=int, default=[1, 2])
@@ -99,6 +114,8 @@ def main():
         if "lfw" in arguments.parts and data:
             inputs = f"dataset.path={data}/lfw/manifest.csv", f"matchers.path={data}/lfw/embeddings"
             run("LFW", ["dataset=manifest", "matchers=embeddings", *inputs], quality="ORG")
+    if "runs" in arguments.parts:
+        whole_runs()
 
 
 if __name__ == "__main__":
