@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from matesweep.tasks import score_contents, sheet_files
+from matesweep.tasks import score_contents, sheet_files, storage
 from support import executed, refusal, tables
 
 # (enrolled identity, template, probe's identity, probe, score). Nobody enrols c.
@@ -216,3 +216,9 @@ def test_bobs_open_set_files_give_their_rates(data, tmp_path, errors, identified
     present, absent = searches("dataset=scores", f"dataset.path={path}", f"out={tmp_path}")
     assert sum(score >= 0.5 and rank == 1 for _, score, rank in present.values()) / len(present) == identified
     assert sum(score >= 0.5 for _, score, _ in absent.values()) / len(absent) == false_alarms
+
+
+@pytest.mark.parametrize("name", ["windows.TXT", "spreadsheet.csv"])
+def test_files_may_be_in_an_object_store(bucket, tmp_path, name):
+    storage.write(f"{bucket}/a/{name}", SAVED[name].encode())
+    assert searches("dataset=scores", f"dataset.path={bucket}", f"out={tmp_path}") == SEARCHES
