@@ -18,8 +18,10 @@ lint: .venv/installed-lint
 	for folder in runner tasks analysis; do ln -sfn ../../$$folder .mypy/matesweep/$$folder; done
 	$(BIN)/mypy -p matesweep
 
+# BENCH names a script of tests/benchmarks.
+BENCH ?= search
 bench: .venv/installed-bench
-	$(BIN)/python tests/benchmarks/search.py $(ARGS)
+	$(BIN)/python tests/benchmarks/$(BENCH).py $(ARGS)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
