@@ -28,18 +28,9 @@ SWEEP = "sweep.json"
 NEXT = "next"
 """Holds the record of an unfinished run while the folder has results."""
 
-_OURS = (
-    *(PLAN, SWEEP, CONFIG, RESULTS, STATUS, NEXT),
-    *(
-        "report.html",
-        "probes.parquet",
-        "galleries.parquet",
-        "enrolment.parquet",
-        "tables",
-        "figures",
-        "scores",
-    ),
-)
+_WAITING = f"{NEXT}/{CONFIG}", f"{NEXT}/{PLAN}"
+_LISTS = "probes.parquet", "galleries.parquet", "enrolment.parquet"
+_OURS = PLAN, SWEEP, CONFIG, RESULTS, STATUS, NEXT, *_LISTS, "report.html", "tables", "figures", "scores"
 _LIBRARIES = ("matesweep", "numpy", "numba", "pyarrow", "pandas", "pillow", "onnxruntime", "statsmodels")
 
 
@@ -132,7 +123,7 @@ class Folder(Shelf):
         for name, content in record.files().items():
             storage.write(self.locate(*below, name), content)
         if not below:
-            storage.delete_folder(self.locate(NEXT))
+            self.remove(*_WAITING)
         for folder in {"", *(name.partition("/")[0] for name in record.experiment.shards())}:
             storage.delete_partials(self.locate(folder))
 
@@ -142,7 +133,7 @@ class Folder(Shelf):
         """Publish a run's results. Returns where another run's went, if there were any."""
         earlier = self.publish(record.key, record.files(), files, confirm)
         if (waiting := self.record(NEXT)) and waiting.key == record.key:
-            storage.delete_folder(self.locate(NEXT))
+            self.remove(*_WAITING)
         return earlier
 
 

@@ -77,7 +77,7 @@ def run_grid(grid: Grid, configs: Sequence[Config], progress: Progress) -> Sweep
         key = shards.fingerprint([(name, Folder(run.out).contents().key) for name, run in runs.items()])[:12]
         if earlier := folder.publish(key, {SWEEP: record}, _combined(grid, runs), confirm):
             progress.note(f"The combined tables of another multirun were here. They are now in {earlier}.")
-        storage.delete_folder(storage.parent(folder.locate(NEXT_SWEEP)))
+        folder.remove(NEXT_SWEEP)
         return Sweep.open(folder)
 
 

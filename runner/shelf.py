@@ -72,9 +72,7 @@ class Shelf:
             self._list(Contents(key, False, (*names, *stale)))
             for name in names:
                 storage.move(storage.join(staging, name), self.locate(name))
-            for name in stale:
-                storage.delete(self.locate(name))
-            self._prune(stale)
+            self.remove(*stale)
             self._list(Contents(key, True, tuple(names)))
         finally:
             storage.delete_folder(self.locate(_STAGING))
@@ -94,12 +92,13 @@ class Shelf:
         for name in old.files:
             if storage.is_file(self.locate(name)):
                 storage.move(self.locate(name), earlier.locate(name))
-        self._prune(old.files)
-        storage.delete(self.locate(RESULTS))
+        self.remove(*old.files, RESULTS)
         return earlier.location
 
-    def _prune(self, names: Iterable[str]) -> None:
-        """Remove the folders that held these files, unless they hold others."""
+    def remove(self, *names: str) -> None:
+        """Delete those of these files that are there, and their folders unless they hold others."""
+        for name in names:
+            storage.delete(self.locate(name))
         for top in {name.partition("/")[0] for name in names if "/" in name}:
             if not storage.files(self.locate(top)):
                 storage.delete_folder(self.locate(top))

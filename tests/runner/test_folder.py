@@ -27,7 +27,9 @@ def publish(folder, key, *names):
 
 def test_the_results_of_another_run_move_to_earlier(tmp_path):
     first = dict(api.run(*TINY, "analysis.export=true", f"out={tmp_path}", quiet=True).tables)
-    (tmp_path / "tables/mine.txt").write_text("notes")
+    mine = dict.fromkeys(["tables/mine.txt", "next/steps.txt"], "notes")
+    for name, text in mine.items():
+        storage.write(str(tmp_path / name), text.encode())
     outcome = matesweep("run", *TINY, "seed=1", f"out={tmp_path}")
     (earlier,) = (tmp_path / "earlier").iterdir()
     assert f"They are now in {earlier}" in outcome.err
@@ -35,7 +37,7 @@ def test_the_results_of_another_run_move_to_earlier(tmp_path):
     assert not published(tmp_path)["eer"].equals(first["eer"])
     assert (earlier / "scores").is_dir()
     assert not (tmp_path / "scores").exists()
-    assert (tmp_path / "tables/mine.txt").read_text() == "notes"
+    assert texts(tmp_path, mine) == mine
 
 
 def test_a_run_that_fails_leaves_the_results_whole(tmp_path, monkeypatch):
@@ -136,6 +138,10 @@ class TestLease:
             with pytest.raises(RunError, match="took over"):
                 Shelf(bucket).publish("key", {}, [("table", b"")], stalled)
         assert storage.files(bucket) == []
+
+
+def test_a_bucket_that_does_not_exist_is_refused(bucket):
+    assert "cannot write to s3://no-bucket" in refusal("run", *TINY, f"out={bucket.replace('//', '//no-')}")
 
 
 def test_runs_replace_each_other_on_s3(bucket):
