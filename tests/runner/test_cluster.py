@@ -22,6 +22,8 @@ from support import S3, TINY, assert_same_tables, published
 
 HEAD, WORKERS, ADDRESS = "10.99.0.1", ["10.99.0.2", "10.99.0.3"], "http://10.99.0.1:8265"
 POLICY = "galleries.policy=[uniform,lab_policy.oldest]"
+_COMPILED_ALREADY = {"NUMBA_CACHE_DIR": ""}
+"""For a process that runs the installed code. The nodes compile the shipped code into one cache."""
 _QUICK_HEALTH_CHECKS = {
     "health_check_period_ms": 1000,
     "health_check_timeout_ms": 3000,
@@ -106,7 +108,7 @@ def _ray_start(host, folder, *options):
 def expected(cluster):
     """The tables of an undisturbed run in one process."""
     overrides, out = cluster.fresh("local")
-    ended(cluster.start("run", *overrides, f"cache={out.parent}/cache", environment={"NUMBA_CACHE_DIR": ""}))
+    ended(cluster.start("run", *overrides, f"cache={out.parent}/cache", environment=_COMPILED_ALREADY))
     cluster.lab.loads()
     return published(out)
 
@@ -212,7 +214,7 @@ def test_a_driver_on_the_head_survives_the_loss_of_a_node(cluster, expected):
     cluster.lab.release()
     cluster.lab.hold()
     joining = "executor=ray", f"executor.address={HEAD}:6379"
-    running = cluster.start("run", *overrides, *joining, host="head")
+    running = cluster.start("run", *overrides, *joining, host="head", environment=_COMPILED_ALREADY)
     until(lambda: len(cluster.lab.held()) == 2 or running.poll() is not None)
     cluster.hosts["two"].kill()
     cluster.lab.release()
