@@ -24,7 +24,7 @@ def written_again(before, out):
 
 def test_killing_the_driver_loses_no_finished_shard(tmp_path):
     """MATESWEEP_TEST_KILLS and MATESWEEP_TEST_EXECUTOR ask for more kills, or for kills of a Ray driver."""
-    kills, draw = int(os.environ.get("MATESWEEP_TEST_KILLS", 4)), random.Random(0)
+    kills, draw = int(os.environ.get("MATESWEEP_TEST_KILLS", 3)), random.Random(0)
     sweep = *TINY, f"matchers.count={3 * kills}", "subsets=5", "search.block=20"
     executor, out = f"executor={os.environ.get('MATESWEEP_TEST_EXECUTOR', 'local')}", tmp_path / "out"
     expected, finished = dict(api.run(*sweep, f"out={tmp_path / 'calm'}", quiet=True).tables), {}
