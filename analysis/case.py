@@ -69,9 +69,7 @@ class Context:
 
     def calibration(self, scenario: Scenario) -> Scenario | None:
         """The calibration scenario of the same policy."""
-        wanted = self.settings.calibration
-        name = wanted.gallery or self.experiment.galleries[0].name
-        key = scenario.gallery.policy, name, wanted.quality
+        key = scenario.gallery.policy, *self.settings.calibration.named(self.experiment)
         return next((each for each in self.experiment.scenarios if each.key == key), None)
 
 
@@ -101,10 +99,10 @@ class Case:
     def calibration(self) -> "Case":
         scenario = self.context.calibration(self.scenario)
         if scenario is None:
-            wanted = self.context.settings.calibration
+            wanted = self.context.settings.calibration.named(self.context.experiment)
             raise UnsupportedError(
-                f"the run lacks the calibration scenario ({wanted.gallery or 'first gallery'}, "
-                f"{wanted.quality}); analysis.calibration.gallery and analysis.calibration.quality set it"
+                f"the run lacks the calibration scenario ({', '.join(wanted)}); "
+                "analysis.calibration.gallery and analysis.calibration.quality set it"
             )
         return self.context.case(scenario)
 

@@ -42,13 +42,15 @@ class Pair:
 
 def pairs_of(settings: Analysis, experiment: Experiment) -> tuple[list[Pair], list[str]]:
     """The pairs of all the contrasts, and a note on each contrast that the experiment cannot support."""
-    pairs, notes = [], []
+    pairs, unpaired = [], []
     for contrast in settings.contrasts:
         found = list(_pairs(contrast, settings, experiment))
         pairs += found
         if not found:
-            notes.append(f"No paired gain for {contrast.name}: the run lacks one of the two.")
-    return pairs, notes
+            unpaired.append(contrast.name)
+    return pairs, [f"No paired gain for {', '.join(unpaired)}: the run lacks one of the two."] * bool(
+        unpaired
+    )
 
 
 def _pairs(contrast: Contrast, settings: Analysis, experiment: Experiment) -> Iterator[Pair]:

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from ..tasks import score_files
+from ..tasks import cells, score_files
 from ..tasks.arrays import Ints, compiled
 from ..tasks.experiment import Experiment
 from ..tasks.galleries import Gallery
@@ -28,7 +28,7 @@ def score_files_of(experiment: Experiment) -> Iterator[tuple[str, bytes]]:
                 f"{_folder(gallery, trial)}/enrolled.txt",
                 "".join(f"{each}\n" for each in enrolled).encode(),
             )
-    names = [score_files.escaped(cohort.table[name]).combine_chunks() for name in ("image", "identity")]
+    names = [cells.escaped(cohort.table[name]).combine_chunks() for name in ("image", "identity")]
     for quality in experiment.qualities:
         for gallery in experiment.galleries:
             searched = np.union1d(*experiment.probes(gallery))

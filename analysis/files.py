@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 
+from ..tasks.cells import escaped
 from ..tasks.experiment import Experiment
 from .findings import Findings
 from .report import report_files
@@ -38,12 +38,8 @@ def table_files(name: str, table: pa.Table) -> dict[str, bytes]:
 
 
 def csv(table: pa.Table) -> bytes:
-    """Text that a spreadsheet would take for a formula gets an apostrophe in front."""
     columns = [
-        pc.replace_substring_regex(column, r"^([=+\-@\t\r])", r"'\1")
-        if column.type in (pa.string(), pa.large_string())
-        else column
-        for column in table.columns
+        escaped(each) if each.type in (pa.string(), pa.large_string()) else each for each in table.columns
     ]
     sink = pa.BufferOutputStream()
     pyarrow.csv.write_csv(

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from ..tasks.errors import listing
 from ..tasks.experiment import Experiment, Scenario
 from ..tasks.threads import cores
 from . import matchers, pools
@@ -62,10 +63,7 @@ def find(experiment: Experiment, settings: Analysis, advance: Callable[[], None]
 
     samples = {side: sample for part in parts.values() for side, sample in part.samples.items()}
     supported = [pair for pair in pairs if pair.first in samples and pair.second in samples]
-    lacking = defaultdict(list)
-    for method, reason in dict.fromkeys(each for part in parts.values() for each in part.reasons.items()):
-        lacking[reason].append(method)
-    notes += [f"No rows for {', '.join(methods)}: {reason}." for reason, methods in lacking.items()]
+    notes += _lacking(parts)
     if unpaired := [
         name
         for name in dict.fromkeys(pair.contrast for pair in pairs)
@@ -90,10 +88,21 @@ def _reduce(context: Context, scenario: Scenario, sides: Iterable[Side]) -> _Par
     return _Part(tables, samples_of(case, decisions, sides), reasons)
 
 
+def _lacking(parts: dict[Scenario, _Part]) -> list[str]:
+    """Why methods have no rows, and where, unless that is everywhere."""
+    scenarios, methods = defaultdict(list), defaultdict(list)
+    for scenario, part in parts.items():
+        for method, reason in part.reasons.items():
+            scenarios[method, reason].append(scenario)
+    for (method, reason), some in scenarios.items():
+        methods[f" at {listing(some)}" * (len(some) < len(parts)), reason].append(method)
+    return [f"No rows for {', '.join(names)}{where}: {reason}." for (where, reason), names in methods.items()]
+
+
 def _joined(parts: dict[Scenario, _Part]) -> dict[str, pd.DataFrame]:
     tables = {}
-    for name in next(iter(parts.values())).tables:
-        rows = {each.key: part.tables[name] for each, part in parts.items()}
+    for name in dict.fromkeys(name for part in parts.values() for name in part.tables):
+        rows = {each.key: part.tables[name] for each, part in parts.items() if name in part.tables}
         if rows := {key: table for key, table in rows.items() if len(table) or name == "recall"}:
             keys = list(SCENARIO)
             tables[name] = pd.concat(rows, names=keys).reset_index(keys).reset_index(drop=True)

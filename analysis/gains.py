@@ -117,6 +117,8 @@ def _gain(context: Context, first: Sample, second: Sample) -> dict[str, float]:
         "first": np.nanmean(first.parts + shared, axis=1).mean(),
         "second": np.nanmean(second.parts + shared, axis=1).mean(),
     }
+    if (~np.isnan(differences)).sum(axis=1).min() < 2:  # One person shows nothing of how people vary.
+        return row | dict.fromkeys(("se", "ci_low", "ci_high"), np.nan)
     # Trials and replicates are means over each side's own people, so they pair only if those are the same.
     if _same_people(first, second):
         gain = first.by_trial - second.by_trial

@@ -8,7 +8,7 @@ import pandas as pd
 from ..tasks.consensus import Ballots, Tally, subsets_of
 from .case import Case
 from .settings import RATES
-from .statistics import EQUAL, by_person, combined, rate
+from .statistics import EQUAL, accuracy, by_person, combined, rate
 
 
 def distinct(case: Case) -> pd.DataFrame:
@@ -42,10 +42,10 @@ def best_pool(case: Case) -> pd.DataFrame:
     for half in 0, 1:
         accepted = []
         for m, (present, absent) in enumerate(zip(*case.tallies, strict=True), start=2):
-            subset, k, accuracy = choose(present, absent, 1 - half)
+            subset, k, best = choose(present, absent, 1 - half)
             bits = subsets_of(case.pool, m, experiment.subsets, experiment.seed)[[subset]]
             names = [name for place, name in enumerate(experiment.matchers) if int(bits[0]) >> place & 1]
-            rows.append((m, half, " + ".join(names), k, accuracy))
+            rows.append((m, half, " + ".join(names), k, best))
             accepted.append([ballots.tally(bits).by_search[:, :k].sum(axis=1) for _, ballots in kinds])
         scored = case.halves[people] == half
         mp, ma = (
@@ -54,7 +54,7 @@ def best_pool(case: Case) -> pd.DataFrame:
         )
         recalls = rate(combined(mp))[0], rate(combined(1 - ma))[0]
         columns = (*RATES, "accuracy_low", "accuracy_high")
-        held_out = dict(zip(columns, (*recalls, *rate(combined(mp, 1 - ma))), strict=True))
+        held_out = dict(zip(columns, (*recalls, *accuracy(mp, 1 - ma)), strict=True))
         values.append(pd.DataFrame(held_out).assign(people=scored.sum()))
     chosen = pd.DataFrame(rows, columns=["m", "half", "matchers", "k", "accuracy_chosen"])
     return chosen.join(pd.concat(values, ignore_index=True)).sort_values(["m", "half"])
@@ -63,9 +63,9 @@ def best_pool(case: Case) -> pd.DataFrame:
 def choose(present: Tally, absent: Tally, half: int) -> tuple[int, int, float]:
     """The subset, the k and their accuracy on one half. Of equals, the first subset and the lowest k."""
     mp, ma = (each.by_subset[half].cumsum(axis=1) for each in (present, absent))
-    accuracy = (mp / mp[:, -1:] + 1 - ma / ma[:, -1:]) / 2
-    subset, place = np.argwhere(accuracy >= accuracy.max() - EQUAL)[0]
-    return int(subset), int(place) + 1, float(accuracy[subset, place])
+    grid = (mp / mp[:, -1:] + 1 - ma / ma[:, -1:]) / 2
+    subset, place = np.argwhere(grid >= grid.max() - EQUAL)[0]
+    return int(subset), int(place) + 1, float(grid[subset, place])
 
 
 TABLES = distinct, agreement, best_pool

@@ -10,7 +10,7 @@ from ..tasks.searches import Searches
 from .case import Case, UnsupportedError
 from .decisions import Decision, Shares
 from .settings import RATES
-from .statistics import by_person, combined, rate, spread
+from .statistics import accuracy, by_person, combined, rate, spread
 
 Decisions = Mapping[str, Sequence[Decision]]
 """By method."""
@@ -50,7 +50,7 @@ def recall(case: Case, decisions: Decisions) -> pd.DataFrame:
     right = stacked([row.dir for row in rows], case.mp)
     mp = by_person(accepted, case.mp.person, people)
     ma = by_person(stacked([row.recall_ma for row in rows], case.ma), case.ma.person, people)
-    rates = dict(zip(RATES, map(rate, (combined(mp), combined(ma), combined(mp, ma))), strict=True))
+    rates = dict(zip(RATES, (rate(combined(mp)), rate(combined(ma)), accuracy(mp, ma)), strict=True))
     defined = np.array([np.nan if row.dir is None else 1 for row in rows])
     dir_, dir_low, dir_high = (
         defined * each for each in rate(combined(by_person(right, case.mp.person, people)))

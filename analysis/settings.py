@@ -4,6 +4,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
+from ..tasks.experiment import Experiment
 from ..tasks.qualities import ORIGINAL
 from ..tasks.settings import Call, Distinct, OneOrMore, Settings, Whole
 
@@ -21,6 +22,10 @@ class Calibration(Settings):
     gallery: str | None = "E2"
     """Null is the first gallery."""
     quality: str = ORIGINAL
+
+    def named(self, experiment: Experiment) -> tuple[str, str]:
+        """Its gallery and quality."""
+        return self.gallery or experiment.galleries[0].name, self.quality
 
 
 class Contrast(Settings):

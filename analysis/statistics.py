@@ -58,6 +58,20 @@ def rate(values: Floats) -> tuple[Floats, Floats, Floats]:
     return mean, np.clip(centre - reach, 0, 1), np.clip(centre + reach, 0, 1)
 
 
+def accuracy(mp: Floats, ma: Floats) -> tuple[Floats, Floats, Floats]:
+    """Like `rate`, for the mean of two recalls. Each is (row, person), NaN for the people that it lacks.
+
+    Recalls of different people are independent, so their intervals' reaches add in quadrature (Zou and
+    Donner's MOVER). That stays honest when one of the two has few people.
+    """
+    if (~np.isnan(mp[0] + ma[0])).any():
+        return rate(combined(mp, ma))
+    (one, *ends), (other, *other_ends) = rate(combined(mp)), rate(combined(ma))
+    down, up = np.hypot(ends - one, other_ends - other) / 2
+    mean = (one + other) / 2
+    return mean, mean - down, mean + up
+
+
 def spread(values: Floats) -> float:
     """The standard deviation (ddof 1), which one value does not have."""
     return float(values.std(ddof=1)) if len(values) > 1 else np.nan

@@ -31,18 +31,19 @@ _TEXT_KEY = re.compile(
     r"(.+\.)?(path|root|out|cache|enrolled|distractors|address|python|by|attribute|matcher)"
 )
 """Their values are text as typed, whatever Hydra's grammar would make of it."""
-_TEXT_LIST_KEYS = ("matchers.path", "matchers.sources", "executor.sources")
+_TEXT_LIST_KEY = re.compile(r"matchers\.path|(matchers|executor)\.sources|dataset\.where\..+")
 """Likewise, and in brackets they are a list of such texts."""
 _QUOTES = ("'", '"')
+_NO_HYDRA = "unknown key hydra: matesweep has its own out, executor and -m"
 
 
 def compose(overrides: Sequence[str] = (), file: str | None = None) -> Config:
     """The config that the overrides make of the user's file, or of the packaged defaults."""
     if file is None:
-        return validated(Config, merged({}, overrides))
+        return validated(Config, _merged({}, overrides))
     file = storage.absolute(file)
     folder = os.path.dirname(file) if storage.is_local(file) else None
-    return validated(Config, merged(_load(file), overrides, folder))
+    return validated(Config, _merged(_load(file), overrides, folder))
 
 
 def swept_values(override: str) -> list[str]:
@@ -64,9 +65,17 @@ def swept_values(override: str) -> list[str]:
     return list(dict.fromkeys(values))
 
 
-def merged(own: Mapping[str, Any], overrides: Sequence[str], folder: str | None = None) -> dict[str, Any]:
+def _merged(own: Mapping[str, Any], overrides: Sequence[str], folder: str | None = None) -> dict[str, Any]:
     """The packaged defaults, then `own`, then the overrides. Group files in `folder` come first."""
     primary, study = _primary(_without_replaced(own, overrides))
+    studies = [each.partition("=")[2] for each in overrides if each.lstrip("+").startswith("study=")]
+    return {**overridden(primary, overrides, folder), "study": [study, *studies][-1]}
+
+
+def overridden(
+    primary: dict[str, Any], overrides: Sequence[str], folder: str | None = None
+) -> dict[str, Any]:
+    """What Hydra makes of a config and overrides."""
     overrides = [_for_hydra(each) for each in overrides]
     ConfigStore.instance().store("matesweep-primary", primary)
     try:
@@ -81,8 +90,7 @@ def merged(own: Mapping[str, Any], overrides: Sequence[str], folder: str | None 
     except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
         cause = str(error.__cause__ or "").partition("\n")[0]
         raise InputError(f"{str(error).partition('See https://')[0].strip()} {cause}".strip()) from None
-    studies = [each.partition("=")[2] for each in overrides if each.startswith("study=")]
-    return {**values, "study": [study, *studies][-1]}
+    return dict(values)
 
 
 def _search_path(folder: str | None) -> AbstractContextManager[None]:
@@ -92,12 +100,17 @@ def _search_path(folder: str | None) -> AbstractContextManager[None]:
 
 
 def _load(file: str) -> dict[str, Any]:
+    content = storage.read(file)
     try:
-        values: Any = OmegaConf.to_container(OmegaConf.load(io.BytesIO(storage.read(file))))
+        values: Any = OmegaConf.to_container(OmegaConf.load(io.BytesIO(content)))
     except (yaml.YAMLError, OmegaConfBaseException, OSError) as error:
         raise InputError(f"{file} is not a YAML config: {' '.join(str(error).split())}") from None
     if not isinstance(values, dict):
         raise InputError(f"{file} should hold keys and their values, not a list")
+    # YAML would read the attribute value 010 as 8, and no as false.
+    match values, yaml.load(content, yaml.BaseLoader):
+        case {"dataset": {"where": dict() as where}}, {"dataset": {"where": dict() as as_typed}}:
+            where |= as_typed
     return values
 
 
@@ -119,7 +132,14 @@ def _primary(own: Mapping[str, Any]) -> tuple[dict[str, Any], str]:
     values = {key: value for key, value in own.items() if key not in SAVED}
     included: list[str] = []
     choices: dict[str, str] = {}
-    for entry in values.pop("defaults", None) or []:
+    entries = values.pop("defaults", None) or []
+    if not isinstance(entries, list) or not all(isinstance(entry, str | dict) for entry in entries):
+        raise InputError("defaults should be a list, with entries like `- study: pose`")
+    if "hydra" in values:
+        raise InputError(_NO_HYDRA)
+    if not isinstance(values.get("study", ""), str):
+        raise InputError(f"study should be a name, not {values['study']}")
+    for entry in entries:
         if isinstance(entry, dict):
             choices |= {key.removeprefix("override ").lstrip("/"): name for key, name in entry.items()}
         else:
@@ -129,7 +149,7 @@ def _primary(own: Mapping[str, Any]) -> tuple[dict[str, Any], str]:
         if isinstance(value, str):
             choices[group] = values.pop(group)
         elif isinstance(value, dict) and "." not in str(value.get("name", ".")):
-            choices[group] = value["name"]
+            choices[group] = str(value["name"])
             values[group] = {key: each for key, each in value.items() if key != "name"}
     study = choices.get("study", "consensus")
     if SAVED[0] in own:
@@ -147,13 +167,17 @@ def _primary(own: Mapping[str, Any]) -> tuple[dict[str, Any], str]:
 def _for_hydra(override: str) -> str:
     """Hydra may add any key, since most defaults are in the schema. The schema then refuses unknown ones."""
     key, equals, value = override.lstrip("+").partition("=")
+    if re.match(r"~?hydra\b", key):
+        raise InputError(_NO_HYDRA)
     if override.startswith("~"):
         return override
     if not equals:
         raise InputError(f"{override} is not an override, which looks like key=value")
     if key in GROUPS:
+        if value == "null":
+            raise InputError(f"{key} must be set")
         return f"{key}={value}"
-    if key in _TEXT_LIST_KEYS and value.startswith("[") and value.endswith("]"):
+    if _TEXT_LIST_KEY.fullmatch(key) and value.startswith("[") and value.endswith("]"):
         if not any(quote in value for quote in _QUOTES):
             value = f"[{','.join(_quoted(each.strip()) for each in value[1:-1].split(',') if each)}]"
     elif _is_text(key, value):
@@ -162,8 +186,7 @@ def _for_hydra(override: str) -> str:
 
 
 def _is_text(key: str, value: str) -> bool:
-    is_filter = key.startswith("dataset.where.") and not value.startswith("[")
-    is_text_key = bool(_TEXT_KEY.fullmatch(key)) or key in _TEXT_LIST_KEYS or is_filter
+    is_text_key = bool(_TEXT_KEY.fullmatch(key) or _TEXT_LIST_KEY.fullmatch(key))
     return is_text_key and value != "null" and not value.startswith(_QUOTES)
 
 

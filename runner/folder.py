@@ -5,30 +5,30 @@ The results of another stay in place until the new ones are ready, and then move
 """
 
 import json
-from collections.abc import Callable, Iterable, Mapping
+import re
+from collections.abc import Callable, Iterable
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any, Self
-
-import yaml
 
 from ..tasks import shards, storage
 from ..tasks.errors import InputError
 from ..tasks.experiment import Experiment
-from ..tasks.settings import Settings
+from ..tasks.settings import Settings, as_yaml
 from .journal import STATUS
-from .shelf import RESULTS, Shelf
+from .shelf import EARLIER, RESULTS, Shelf
 
 if TYPE_CHECKING:
     from .planning import Plan
 
 FORMAT = 1
-PLAN, CONFIG = "plan.json", "config.yaml"
+PLAN, CONFIG = shards.PLAN, "config.yaml"
 SWEEP = "sweep.json"
 """Marks the folder of a multirun, whose runs are its subfolders."""
 NEXT = "next"
 """Holds the record of an unfinished run while the folder has results."""
 
 _WAITING = f"{NEXT}/{CONFIG}", f"{NEXT}/{PLAN}"
+_THUMBNAIL = re.compile(r"thumbnails/[0-9a-f]{12}/[0-9a-f]{12}\.png")
 _LISTS = "probes.parquet", "galleries.parquet", "enrolment.parquet"
 _OURS = PLAN, SWEEP, CONFIG, RESULTS, STATUS, NEXT, *_LISTS, "report.html", "tables", "figures", "scores"
 _LIBRARIES = ("matesweep", "numpy", "numba", "pyarrow", "pandas", "pillow", "onnxruntime", "statsmodels")
@@ -136,15 +136,18 @@ class Folder(Shelf):
             self.remove(*_WAITING)
         return earlier
 
+    def clear_faces(self) -> list[str]:
+        """Delete the thumbnails that a stopped run left. Returns the earlier results that have some."""
+        saved = (f"thumbnails/{name}" for name in storage.files(self.locate("thumbnails")))
+        self.remove(*set(filter(_THUMBNAIL.fullmatch, saved)) - set(self.contents().files))
+        earlier = (
+            f"{EARLIER}/{key}" for key in sorted(storage.listed(self.locate(EARLIER), recursive=False))
+        )
+        return [self.locate(each) for each in earlier if self.has(f"{each}/thumbnails")]
+
 
 def _version(library: str) -> str:
     try:
         return version(library)
     except ImportError:
         return version(f"{library}-gpu")
-
-
-def as_yaml(values: Mapping[str, Any]) -> str:
-    return yaml.safe_dump(
-        dict(values), sort_keys=False, allow_unicode=True, default_flow_style=None, width=110
-    )

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from ..tasks import storage
 from ..tasks.errors import InputError, RunError
 from .executors import State, Work
-from .lock import repeated
+from .heartbeat import repeated
 
 STATUS = "status.json"
 _SECONDS = 2
@@ -48,6 +48,13 @@ class Journal(BaseModel):
             self.failed = (*self.failed, label)
         if state == "done" and node:
             self.nodes = self.nodes | {node: self.nodes.get(node, 0) + 1}
+
+
+def close(out: str) -> None:
+    """Say that a run which stopped after its last task has since been analysed."""
+    if (journal := Journal.read(out)) and journal.state != "finished":
+        with kept(out):
+            pass
 
 
 @contextmanager

@@ -6,7 +6,6 @@ there a run holds a lease: a claim that it rewrites every few seconds, and that 
 
 import errno
 import secrets
-import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -15,6 +14,7 @@ from filelock import FileLock, Timeout
 
 from ..tasks import storage
 from ..tasks.errors import InputError, RunError
+from .heartbeat import repeated
 
 NAME = ".matesweep-lock"
 LEASE_SECONDS = 30.0
@@ -42,25 +42,6 @@ def is_locked(out: str) -> bool | None:
         return True
     except OSError:
         return None
-
-
-@contextmanager
-def repeated(action: Callable[[], None], seconds: float) -> Iterator[None]:
-    """Calls `action` on a thread until the block ends. A call that storage fails is left to the next."""
-    stop = threading.Event()
-
-    def repeat() -> None:
-        while not stop.wait(seconds):
-            with suppress(InputError, RunError):
-                action()
-
-    thread = threading.Thread(target=repeat, daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        thread.join()
 
 
 def _busy(out: str) -> InputError:

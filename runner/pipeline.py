@@ -8,10 +8,10 @@ from ..tasks import shards
 from ..tasks.errors import InputError, listing
 from ..tasks.settings import Settings
 from . import journal
-from .compose import merged
+from .compose import overridden
 from .config import Config, validated
 from .execution import execute
-from .folder import Folder, Record
+from .folder import NEXT, Folder, Record
 from .lock import locked
 from .planning import Plan, make_plan
 from .progress import Progress
@@ -23,7 +23,7 @@ class _Reduction(Settings):
     """The part of a config that `analyze` uses. Checking it imports no data set or matcher."""
 
     analysis: Analysis
-    report: Report
+    report: Report = Report()
 
 
 def plan_of(config: Config) -> Plan:
@@ -31,6 +31,10 @@ def plan_of(config: Config) -> Plan:
 
     plan = make_plan(config.located(config.executor.on_cluster))
     check(config.analysis, plan.experiment, plan.cohort)
+    if config.report.faces:
+        from .thumbnails import check_images
+
+        check_images(plan)
     return plan
 
 
@@ -66,7 +70,12 @@ def analyze(folder: Folder, overrides: Sequence[str], progress: Progress) -> Res
             )
         check(settings.analysis, experiment, experiment.cohort())
         record = record.model_copy(update={"config": record.config | settings.model_dump(mode="json")})
-        return _reduce(folder, record, settings, progress, confirm)
+        results = _reduce(folder, record, settings, progress, confirm)
+        if folder.record(NEXT):
+            progress.note("These are the results of the last finished run. A later one here is unfinished.")
+        else:
+            journal.close(folder.location)
+        return results
 
 
 def _overridden(record: Record, overrides: Sequence[str]) -> _Reduction:
@@ -75,8 +84,8 @@ def _overridden(record: Record, overrides: Sequence[str]) -> _Reduction:
             raise InputError(
                 f"{override}: analyze takes only analysis.* and report.* keys; use run for others"
             )
-    values = merged({key: record.config[key] for key in _Reduction.model_fields}, overrides)
-    return validated(_Reduction, {key: values[key] for key in _Reduction.model_fields})
+    saved = {key: record.config[key] for key in _Reduction.model_fields}
+    return validated(_Reduction, overridden(saved, overrides))
 
 
 def _reduce(
@@ -100,4 +109,6 @@ def _reduce(
         advance()
     if earlier:
         progress.note(f"The results of another run were here. They are now in {earlier}.")
+    if faces := folder.clear_faces():
+        progress.note(f"Earlier results still hold faces, in {listing(faces)}.")
     return Results.open(folder)

@@ -7,9 +7,9 @@ from inspect import signature
 from ..tasks import consensus, enrolment, shards, storage
 from ..tasks.cohort import Cohort
 from ..tasks.errors import InputError, listing
-from ..tasks.experiment import Experiment, Scenario
+from ..tasks.experiment import Experiment, Scenario, listed
 from ..tasks.galleries import POLICIES, Gallery
-from ..tasks.matchers import MAX_POOL, Matcher, VectorMatcher, Workload
+from ..tasks.matchers import Matcher, VectorMatcher, Workload, limit_pool
 from ..tasks.protocol import choose_cohort
 from ..tasks.qualities import ORIGINAL, Quality
 from ..tasks.search import task as search
@@ -51,8 +51,7 @@ def make_plan(config: Config) -> Plan:
             config.cache,
         )
     )
-    if len(matchers) > MAX_POOL:
-        raise InputError(f"there are {len(matchers)} matchers; the limit is {MAX_POOL}")
+    limit_pool("the pool", len(matchers))
     enrolling = {policy: stages.enrol(policy, matchers) for policy in config.galleries.policy}
     searching = {matcher.name: stages.search(matcher, tuple(searched), enrolling) for matcher in matchers}
     experiment = Experiment(
@@ -153,10 +152,11 @@ class _Stages:
     def search(
         self, matcher: Matcher, qualities: tuple[str, ...], enrolling: dict[str, list[Task]]
     ) -> list[Task]:
-        ranks = max(self.config.ranks, 2)
+        ranks = listed(self.config.ranks)
         enrolled = {policy: self.names(tasks) for policy, tasks in enrolling.items()}
         key = search.VERSION, enrolled, [dict(each) for each in self.galleries], ranks, matcher.key(ORIGINAL)
         blocks = _split(len(self.cohort.candidates), self.config.search.block)
+        stamps = {file: storage.stamp(file) for file in matcher.files()}
         return [
             search.SearchTask(
                 label=f"matcher {matcher.name} at {'+'.join(qualities)}, block {number} of {len(blocks)}",
@@ -173,6 +173,7 @@ class _Stages:
                 qualities=qualities,
                 block=block,
                 ranks=ranks,
+                stamps=stamps,
             )
             for number, block in enumerate(blocks, start=1)
         ]

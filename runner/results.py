@@ -8,6 +8,7 @@ from ..tasks import storage
 from ..tasks.errors import InputError
 from .folder import Folder
 from .grid import Grid
+from .shelf import EARLIER
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,25 +22,32 @@ class Tables(Mapping[str, "pd.DataFrame"]):
         if not contents.finished:
             raise InputError(f"the run in {folder.location} has not finished; see `matesweep status`")
         stems = [name.removesuffix(".parquet") for name in contents.files if name.endswith(".parquet")]
-        self._locations = {stem.removeprefix("tables/"): folder.locate(f"{stem}.parquet") for stem in stems}
+        self._folder, self._key = folder, contents.key
+        self._files = {stem.removeprefix("tables/"): f"{stem}.parquet" for stem in stems}
         self.findings = [stem.removeprefix("tables/") for stem in stems if stem.startswith("tables/")]
         """The names of those in OUT/tables."""
+
+    def locate(self, file: str) -> str:
+        """Where one of this run's results is now: another run may have taken its folder since."""
+        if self._folder.contents().key == self._key:
+            return self._folder.locate(file)
+        return self._folder.locate(EARLIER, self._key, file)
 
     def __getitem__(self, name: str) -> "pd.DataFrame":
         import pyarrow.parquet as pq
 
-        with storage.open_input(self._locations[name]) as file:
+        with storage.open_input(self.locate(self._files[name])) as file:
             table: pd.DataFrame = pq.ParquetFile(file).read().to_pandas()
         return table
 
     def __contains__(self, name: object) -> bool:
-        return name in self._locations
+        return name in self._files
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._locations)
+        return iter(self._files)
 
     def __len__(self) -> int:
-        return len(self._locations)
+        return len(self._files)
 
     def __repr__(self) -> str:
         return f"Tables({', '.join(self)})"
@@ -62,7 +70,7 @@ class Results:
     @property
     def report(self) -> str:
         """Where the report is."""
-        return storage.join(self.out, "report.html")
+        return self.tables.locate("report.html")
 
 
 @dataclass(frozen=True)

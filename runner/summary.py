@@ -1,5 +1,6 @@
 """What the commands print. Names from users' files are never read as markup."""
 
+import math
 import time
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -10,8 +11,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from ..tasks.settings import as_yaml
 from .executors import Work
-from .folder import as_yaml
 from .results import Results, Sweep
 from .status import Status
 
@@ -73,7 +74,10 @@ def show_results(results: Results) -> None:
         lead = recall[recall["lead"]]
         if question == "size":
             screen.print(_pivot(f"MA recall{mark}", lead, "recall_ma", ["method", "quality"], "gallery"))
-        else:
+        elif len(lead):
+            # A mean over some galleries cannot stand beside one over all.
+            galleries = lead.groupby(["method", "quality"])["method"].transform("size")
+            lead = lead.assign(accuracy=lead["accuracy"].where(galleries == galleries.max()))
             title = f"Accuracy, mean over galleries{mark}"
             screen.print(_pivot(title, lead, "accuracy", ["method"], "quality"))
     gains = tables["paired_gain"]
@@ -109,7 +113,7 @@ def show_status(statuses: Sequence[Status]) -> None:
 
 def _pivot(title: str, frame: "pd.DataFrame", value: str, rows: list[str], column: str) -> Table:
     means = frame.pivot_table(value, rows, column, sort=False)
-    cells = means.map(lambda rate: "" if rate != rate else f"{rate:.4f}").reset_index()
+    cells = means.map(lambda rate: "" if math.isnan(rate) else f"{rate:.4f}").reset_index()
     return table(title, cells.columns, cells.itertuples(index=False))
 
 
@@ -120,7 +124,7 @@ def _gains(gains: "pd.DataFrame", mark: str) -> Table:
             " ".join(gain[["policy", "gallery", "quality", "method"]].dropna()),
             gain["metric"],
             f"{gain['estimate']:+.4f}",
-            f"[{gain['ci_low']:+.4f}, {gain['ci_high']:+.4f}]" if gain["people"] > 1 else "",
+            f"[{gain['ci_low']:+.4f}, {gain['ci_high']:+.4f}]" if math.isfinite(gain["se"]) else "",
             gain["people"],
         )
         for _, gain in gains.iterrows()

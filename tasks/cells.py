@@ -14,6 +14,7 @@ NUMBER = "a finite number, with one kind of decimal mark and no thousands marks"
 
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _MAY_BE_THOUSANDS = r"^[-+]?(\d{1,3}|[1-9]\d{0,2},\d{3})$"
+_FORMULA = r"'*[-=+@\t\r]"
 _TYPOGRAPHY = {"[\u2018\u2019]": "'", "[\u2010-\u2014\u2212]": "-"}
 
 
@@ -25,6 +26,15 @@ def normalised(text: pa.ChunkedArray) -> pa.ChunkedArray:
     for typeset, typed in _TYPOGRAPHY.items():
         text = pc.replace_substring_regex(text, typeset, typed)
     return text
+
+
+def escaped(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    """With an apostrophe before what a spreadsheet would run as a formula."""
+    return pc.replace_substring_regex(text, f"^({_FORMULA})", r"'\1")
+
+
+def unescaped(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.replace_substring_regex(text, f"^'({_FORMULA})", r"\1")
 
 
 def slashed(paths: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -10,6 +10,7 @@ import pyarrow.csv
 
 from . import shards
 from .arrays import Bools, Ints
+from .cells import column_name
 from .errors import InputError, listing
 
 PERSON, PROBE, CAPTURE = "_person", "_probe", "_capture"
@@ -64,10 +65,12 @@ class Cohort:
 
     def column(self, name: str, rows: Ints) -> pa.ChunkedArray:
         """The `image`, the `identity` or an attribute of some rows."""
-        if name not in self.table.column_names:
-            known = listing(self.attributes) or "none"
-            raise InputError(f"the data set has no attribute {name!r} (it has: {known})")
-        return self.table[name].take(rows)
+        for spelling in name, column_name(name):
+            if spelling in ("image", "identity", *self.attributes):
+                return self.table[spelling].take(rows)
+        raise InputError(
+            f"the data set has no attribute {name!r} (it has: {listing(self.attributes) or 'none'})"
+        )
 
     def images(self, rows: Ints) -> list[str]:
         ids: list[str] = self.column("image", rows).to_pylist()

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import ClassVar
 
 import numpy as np
@@ -11,7 +12,9 @@ import pyarrow as pa
 from . import shards
 from .album import Album
 from .arrays import Vectors
+from .errors import InputError, listing
 from .images import Look
+from .matchers import scorable
 from .networks import Model
 from .task import Task
 
@@ -28,6 +31,9 @@ class EmbedTask(Task):
     def compute(self, wanted: Sequence[str], threads: int) -> Iterator[tuple[str, pa.Table]]:
         for shard in wanted:
             vectors = self.model.embed(self.album, self.look, threads)
+            # Such a fault may pass, as with a GPU's, so it must not stay in the cache.
+            if bad := [each.file for each in compress(self.album.pictures, ~scorable(vectors, cosine=True))]:
+                raise InputError(f"{self.label}: the embedding is NaN, infinite or zero for {listing(bad)}")
             column = pa.FixedSizeListArray.from_arrays(vectors.reshape(-1), vectors.shape[1])
             yield shard, pa.table({"embedding": column})
 

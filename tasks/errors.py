@@ -10,6 +10,10 @@ class InputError(Exception):
     """The user's input or config is wrong. The message names the file, row or key."""
 
 
+class MissingError(InputError):
+    """A file is not there."""
+
+
 class RunError(Exception):
     """The run failed for a known reason that is not in its input, such as a full disk."""
 

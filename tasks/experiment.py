@@ -21,6 +21,11 @@ if TYPE_CHECKING:
     from .searches import Searches
 
 
+def listed(ranks: int) -> int:
+    """The other identities kept for a search. Ties and gaps need two, whatever `ranks` says."""
+    return max(ranks, 2)
+
+
 class Scenario(NamedTuple):
     gallery: Gallery
     quality: str
@@ -61,11 +66,6 @@ class Experiment(Settings):
         return [Scenario(gallery, quality) for gallery in self.galleries for quality in self.qualities]
 
     @property
-    def listed(self) -> int:
-        """The other identities kept for a search. Ties and gaps need two, whatever `ranks` says."""
-        return max(self.ranks, 2)
-
-    @property
     def subset_count(self) -> int:
         pool = len(self.matchers)
         return sum(min(math.comb(pool, m), self.subsets) for m in range(2, pool + 1))
@@ -93,7 +93,7 @@ class Experiment(Settings):
 
         cohort = self.cohort()
         holds = self.enrolment(gallery.policy).holds(gallery)
-        return Rosters.of([holds], cohort.candidates, cohort.person, self.listed)
+        return Rosters.of([holds], cohort.candidates, cohort.person, listed(self.ranks))
 
     def matches(self, quality: str) -> list["Matches"]:
         """One for each matcher."""
@@ -125,11 +125,17 @@ class Experiment(Settings):
         return resolve(matches, present, rosters, True), resolve(matches, absent, rosters, False)
 
     def halves(self, gallery: Gallery) -> Ints:
-        """A seeded 0 or 1 for each person. Those with MP searches split evenly, and so do the others."""
+        """A seeded 0 or 1 for each person.
+
+        Those with MP searches split evenly. So do those with only MA searches, and those whom only another
+        gallery searches for, since it may be the one that calibrates.
+        """
         cohort = self.cohort()
         present, absent = (np.unique(cohort.person[rows]) for rows in self.probes(gallery))
         half = np.zeros(cohort.people, np.int8)
-        for purpose, people in ("MA halves", np.setdiff1d(absent, present)), ("MP halves", present):
+        others = np.setdiff1d(np.flatnonzero(cohort.has_probe), np.union1d(present, absent))
+        groups = {"MP halves": present, "MA halves": np.setdiff1d(absent, present), "other halves": others}
+        for purpose, people in groups.items():
             half[generator(self.seed, purpose).permutation(people)[1::2]] = 1
         return half
 

@@ -30,6 +30,11 @@ class Gallery(Settings):
     uneven: bool = False
     """Each identity enrols a seeded number of images, from 1 to `depth`."""
 
+    @property
+    def family(self) -> str:
+        """`E`, `U` or `I`."""
+        return "E" if self.name == "all" else self.name[0]
+
 
 class GallerySettings(Settings):
     policy: Annotated[

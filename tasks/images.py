@@ -11,7 +11,7 @@ from PIL import Image, ImageOps
 
 from . import storage
 from .datasets.pictures import Picture
-from .errors import InputError
+from .errors import InputError, MissingError
 from .qualities import Degradation, Quality
 from .seeds import generator
 
@@ -75,7 +75,7 @@ def read(folder: str, picture: Picture) -> bytes:
     try:
         file = storage.open_input(storage.join(folder, picture.file))
     except InputError as error:
-        raise BadImageError("no such file" if str(error).endswith("does not exist") else error) from None
+        raise BadImageError("no such file" if isinstance(error, MissingError) else error) from None
     with file:
         if file.size() > MAX_BYTES:
             raise BadImageError(f"{file.size():,} bytes; the limit is {MAX_BYTES:,}")

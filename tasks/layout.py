@@ -8,7 +8,7 @@ from pyarrow import fs
 
 from . import storage
 from .errors import InputError, listing
-from .matchers import MAX_POOL
+from .matchers import limit_pool
 from .qualities import ORIGINAL
 
 FOLDER = "/"
@@ -24,10 +24,9 @@ def suffix(location: str) -> str:
 
 def entries(folder: str) -> list[str]:
     """The sorted names in a folder, without hidden ones. The names of folders end in `/`."""
-    filesystem, path = storage.locate(folder)
-    found = filesystem.get_file_info(fs.FileSelector(path, allow_not_found=True))
-    names = (each.base_name + FOLDER * (each.type == fs.FileType.Directory) for each in found)
-    return sorted(name for name in names if not name.startswith((".", "~$", "__MACOSX")))
+    found = storage.listed(folder, recursive=False)
+    names = (name + FOLDER * (each.type == fs.FileType.Directory) for name, each in found.items())
+    return sorted(name for name in names if not storage.is_hidden(name))
 
 
 def discover(path: str, suffixes: Collection[str]) -> Layout:
@@ -35,8 +34,7 @@ def discover(path: str, suffixes: Collection[str]) -> Layout:
     if not storage.is_folder(path):
         raise InputError(f"{path} is not a folder")
     matchers = [name.removesuffix(FOLDER) for name in entries(path) if name.endswith(FOLDER)]
-    if len(matchers) > MAX_POOL:
-        raise InputError(f"{path} has {len(matchers):,} matchers; the limit is {MAX_POOL}")
+    limit_pool(path, len(matchers))
     forms: dict[str, dict[str, list[str]]] = {matcher: defaultdict(list) for matcher in matchers}
     for matcher in matchers:
         for name in entries(storage.join(path, matcher)):

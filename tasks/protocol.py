@@ -52,7 +52,13 @@ def choose_cohort(
         choice = _by_capture(manifest, person, capture, dataset, seed)
     left_out = {"images by dataset.where": len(whole) - len(selected), **choice.left_out}
     notes = [f"Left out {count:,} {kind}." for kind, count in left_out.items() if count]
-    return _cohort(manifest, person, capture, choice), notes
+    cohort = _cohort(manifest, person, capture, choice)
+    if dataset.mate_absent == "auto" and (strangers := (cohort.has_probe & ~cohort.is_enrolled).sum()):
+        notes.append(
+            "The MA searches are those of the identities that have a probe and no gallery image: "
+            f"{strangers:,}. dataset.mate_absent chooses otherwise."
+        )
+    return cohort, notes
 
 
 def _by_role(manifest: pa.Table, person: Ints, dataset: Dataset, seed: int) -> _Choice:

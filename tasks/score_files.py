@@ -21,17 +21,11 @@ _PLAIN = {
     5: (IDENTITY, TEMPLATE, PROBE_IDENTITY, PROBE, SCORE),
 }
 _RESERVED = ("template_id", "subject_id", "key", "image", "identity", "role", "captured")
-_FORMULA = r"'*[-=+@]"
 _ADVICE = "dataset.columns gives a file's own names, and a four- or five-column file ends in .txt"
 
 
-def escaped(text: pa.ChunkedArray) -> pa.ChunkedArray:
-    """With an apostrophe before what a spreadsheet would run as a formula. Reading takes it off."""
-    return pc.replace_substring_regex(text, f"^({_FORMULA})", r"'\1")
-
-
 def _as_meant(text: pa.ChunkedArray) -> pa.ChunkedArray:
-    return cells.normalised(pc.replace_substring_regex(text, f"^'({_FORMULA})", r"\1"))
+    return cells.normalised(cells.unescaped(text))
 
 
 class Spelling(NamedTuple):

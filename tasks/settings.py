@@ -3,10 +3,11 @@
 import importlib
 import inspect
 import pkgutil
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Annotated, Any, ClassVar, Self
 
+import yaml
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -18,7 +19,7 @@ from pydantic import (
     model_validator,
 )
 
-from . import storage
+from . import storage, usercode
 
 
 def _not_boolean(value: object) -> object:
@@ -45,6 +46,12 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(
         frozen=True, extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False, serialize_by_alias=True
+    )
+
+
+def as_yaml(values: Mapping[str, Any]) -> str:
+    return yaml.safe_dump(
+        dict(values), sort_keys=False, allow_unicode=True, default_flow_style=None, width=100
     )
 
 
@@ -83,9 +90,17 @@ class Plugin(Settings):
         raise ValueError(f"{name} is not a {cls.__name__}")
 
 
+@cache
+def _first_import(name: str) -> None:
+    loaded, found = usercode.loaded_files(), _imported(name)
+    if inspect.isfunction(found):
+        usercode.remember([usercode.file_of(found)], loaded)
+
+
 def function_named(module: str, name: str) -> Callable[..., Any]:
     """A plain name is a public function of `module`. A dotted name is a user's own function."""
     if "." in name:
+        _first_import(name)
         known = {name: _imported(name)}
     else:
         members = inspect.getmembers(importlib.import_module(module), inspect.isfunction)
@@ -98,7 +113,10 @@ def function_named(module: str, name: str) -> Callable[..., Any]:
 
 def source_of(module: str, name: str) -> str:
     """What a shard's key needs to know of a function, so that editing it never reuses stale work."""
-    return inspect.getsource(function_named(module, name))
+    function = function_named(module, name)
+    if "." in name:
+        return f"{name} {usercode.digest(usercode.file_of(function))}"
+    return inspect.getsource(function)
 
 
 @cache

@@ -14,6 +14,8 @@ import pyarrow.parquet as pq
 from . import storage
 from .errors import InputError
 
+PLAN = "plan.json"
+"""Lists the shards of a run, and marks its folder."""
 _MARK = b"matesweep-sha256:"
 _BLANK = b"0" * 64
 

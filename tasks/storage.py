@@ -13,9 +13,10 @@ from urllib.parse import urlsplit
 import pyarrow as pa
 from pyarrow import fs
 
-from .errors import InputError, RunError
+from .errors import InputError, MissingError, RunError
 
 _PARTIAL = re.compile(r"\.[0-9a-f]{16}\.partial")
+_HIDDEN = re.compile(r"(?:^|/)(?:\.|~\$|__MACOSX)")
 _KEYS_OR_OPTIONS = re.compile(r"^s3://.*:.*@|^(?!hf:)\w+://(?:[^/]*:[^/]*@|.*\?\w+=)")
 
 
@@ -55,6 +56,8 @@ def locate(location: str) -> tuple[fs.FileSystem, str]:
     if is_local(location):
         return fs.LocalFileSystem(), location
     parts = urlsplit(location)
+    if parts.scheme in ("http", "https"):
+        raise InputError(f"cannot open {location}: give a path or an object store's URI, not a web address")
     return _filesystem(parts.scheme, parts.netloc), location.partition("://")[2]
 
 
@@ -63,7 +66,7 @@ def _reading(location: str) -> Iterator[tuple[fs.FileSystem, str]]:
     try:
         yield locate(location)
     except FileNotFoundError:
-        raise InputError(f"{location} does not exist") from None
+        raise MissingError(f"{location} does not exist") from None
     except OSError as error:
         raise InputError(f"cannot read {location}: {error}") from None
 
@@ -95,11 +98,37 @@ def exists(location: str) -> bool:
     return bool(_kind(location) != fs.FileType.NotFound)
 
 
-def files(folder: str) -> list[str]:
-    """The sorted relative names of all the files below a folder; none if it is missing."""
+def listed(folder: str, recursive: bool) -> dict[str, fs.FileInfo]:
+    """What is in a folder, by relative name; nothing if it is missing."""
     with _reading(folder) as (filesystem, path):
-        found = filesystem.get_file_info(fs.FileSelector(path, recursive=True, allow_not_found=True))
-    return sorted(each.path[len(path) :].lstrip("/") for each in found if each.is_file)
+        found = filesystem.get_file_info(fs.FileSelector(path, recursive=recursive, allow_not_found=True))
+    try:
+        return {each.path[len(path) :].lstrip("/"): each for each in found}
+    except UnicodeDecodeError as error:
+        raise InputError(f"the name {error.object!r} is not UTF-8; rename it") from None
+
+
+def files(folder: str) -> list[str]:
+    """The sorted relative names of all the files below a folder."""
+    return sorted(name for name, each in listed(folder, recursive=True).items() if each.is_file)
+
+
+def is_hidden(name: str) -> bool:
+    """Whether a relative path has a part that systems and editors leave, such as `.DS_Store` or `~$a.csv`."""
+    return bool(_HIDDEN.search(name))
+
+
+def stamp(location: str) -> str:
+    """Changes when a file, or any below a folder, is written again. Far quicker than a digest."""
+    with _reading(location) as (filesystem, path):
+        top = filesystem.get_file_info(path)
+    found = {"": top} if top.is_file else listed(location.rstrip("/"), recursive=True)
+    facts = (
+        (name, each.size, each.mtime_ns)
+        for name, each in found.items()
+        if each.is_file and not is_hidden(name)
+    )
+    return hashlib.sha256(repr(sorted(facts)).encode()).hexdigest()
 
 
 def open_input(location: str) -> pa.NativeFile:

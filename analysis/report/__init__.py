@@ -7,8 +7,7 @@ charts among those, and `markup` sets the rest.
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import yaml
-
+from ...tasks.settings import as_yaml
 from ..findings import Findings
 from ..settings import Report
 from . import markup, thumbnails
@@ -39,7 +38,7 @@ def report_files(
         sections=sections,
         figures=figures,
         notes=[*notes, *findings.notes, *remarks],
-        config=_as_yaml({key: value for key, value in config.items() if key not in _WHEREABOUTS}),
+        config=as_yaml({key: value for key, value in config.items() if key not in _WHEREABOUTS}),
     )
     return {
         **run.thumbnails,
@@ -66,7 +65,3 @@ def _figures(run: Run, charts: Sequence[Chart]) -> tuple[dict[str, dict[str, byt
             "if the data set has images."
         )
     return figures, notes
-
-
-def _as_yaml(config: Mapping[str, Any]) -> str:
-    return yaml.safe_dump(config, sort_keys=False, allow_unicode=True, default_flow_style=None, width=100)

@@ -128,7 +128,7 @@ class Run:
         """The first policy's galleries, by what sets those of a family apart."""
         families = defaultdict(list)
         for gallery in self.galleries:
-            families[UNEVEN if gallery.uneven else SIZE if gallery.name[0] == "I" else DEPTH].append(gallery)
+            families[{"E": DEPTH, "U": UNEVEN, "I": SIZE}[gallery.family]].append(gallery)
         return dict(families)
 
     @cached_property

@@ -4,16 +4,23 @@ from abc import abstractmethod
 from typing import Annotated, ClassVar, Literal
 
 import pyarrow as pa
+from pydantic import BeforeValidator
 
 from ..settings import Count, OneOrMore, Plugin
 
 MateAbsent = Literal["auto", "left_out", "both"]
 
 
+def _text(value: object) -> object:
+    if not isinstance(value, str):
+        raise ValueError("put it in quotes, since YAML reads 010 as 8 and no as false")
+    return value
+
+
 class Dataset(Plugin):
     package: ClassVar[str] = __name__
 
-    where: dict[str, Annotated[tuple[str, ...], OneOrMore]] = {}
+    where: dict[str, Annotated[tuple[Annotated[str, BeforeValidator(_text)], ...], OneOrMore]] = {}
     """Keep the rows that have one of these values of each attribute."""
     min_images: Count = 4
     """The candidates that an identity needs to be enrolled, where no `role` column says so."""

@@ -1,13 +1,15 @@
 """`dataset=folder`: one subfolder for each identity, holding its images at any depth."""
 
 import logging
+import posixpath
 
 import pyarrow as pa
 
 from .. import storage
 from ..errors import InputError, listing
 from ..settings import Location
-from .pictures import Pictures, is_hidden, is_image
+from ..shards import PLAN
+from .pictures import Pictures, is_image
 
 
 class Folder(Pictures):
@@ -24,7 +26,12 @@ def by_subfolder(folder: str) -> pa.Table:
     """The manifest of the images below a folder, each with its first subfolder as its identity."""
     if not storage.is_folder(folder):
         raise InputError(f"dataset.path: {folder} is not a folder")
-    files = [file for file in storage.files(folder) if not is_hidden(file)]
+    files = [file for file in storage.files(folder) if not storage.is_hidden(file)]
+    # A run's figures must not become an identity's images in the next run.
+    runs = tuple(file.removesuffix(PLAN) for file in files if posixpath.basename(file) == PLAN)
+    if "" in runs:
+        raise InputError(f"dataset.path: {folder} holds a run's {PLAN}; give out a folder of its own")
+    files = [file for file in files if not file.startswith(runs)]
     images = list(filter(is_image, files))
     if not images:
         raise InputError(f"dataset.path: {folder} holds no images")

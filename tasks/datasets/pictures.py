@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import cells
+from .. import cells, storage
 from ..arrays import Ints
 from ..cohort import Cohort
 from ..errors import InputError, listing
@@ -64,13 +64,8 @@ class Pictures(Dataset):
         return [Picture(*each, self.crop) for each in zip(files, _landmarks(cohort, rows), strict=True)]
 
 
-def is_hidden(file: str) -> bool:
-    """Whether a relative path has a part such as `.DS_Store` or `._1.jpg`."""
-    return "/." in f"/{file}"
-
-
 def is_image(file: str) -> bool:
-    return bool(_SUFFIX.search(file)) and not is_hidden(file)
+    return bool(_SUFFIX.search(file)) and not storage.is_hidden(file)
 
 
 def _landmarks(cohort: Cohort, rows: Ints) -> Sequence[tuple[float, ...] | None]:

@@ -24,7 +24,7 @@ class Folder(EmbeddingFile):
     @cached_property
     def ids(self) -> pa.ChunkedArray:
         names = storage.files(self.location.rstrip("/"))
-        saved = [name for name in names if name[-4:].lower() == ".npy" and "/." not in f"/{name}"]
+        saved = [name for name in names if name[-4:].lower() == ".npy" and not storage.is_hidden(name)]
         return pa.chunked_array([saved], pa.string())
 
     def spelled(self, ids: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -1,14 +1,14 @@
 """Matchers. Each value of `matchers=` is a module that defines one pool."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 import pyarrow as pa
 
-from ..arrays import Ints, Vectors
+from ..arrays import Bools, Ints, Vectors
 from ..cohort import Cohort
 from ..datasets import Dataset
 from ..errors import InputError, listing
@@ -25,6 +25,17 @@ MAX_COORDINATE = 1e140
 """Of a Euclidean vector, so that squared distances stay finite."""
 
 
+def limit_pool(source: str, count: int) -> None:
+    if count > MAX_POOL:
+        raise InputError(f"{source} has {count:,} matchers; the limit is {MAX_POOL}")
+
+
+def scorable(vectors: Vectors, cosine: bool) -> Bools:
+    peak = np.maximum(vectors.max(axis=1), -vectors.min(axis=1), dtype=np.float64)
+    usable: Bools = (peak > 0) & (peak < np.inf) if cosine else peak <= MAX_COORDINATE
+    return usable
+
+
 @dataclass(frozen=True, kw_only=True)
 class Matcher(ABC):
     """A small, picklable description of where one matcher's scores come from."""
@@ -37,6 +48,10 @@ class Matcher(ABC):
 
     def reads(self, quality: str) -> tuple[str, ...]:
         """The shards of the embed stage that it needs at a quality."""
+        return ()
+
+    def files(self) -> Iterable[str]:
+        """The user's files and folders that it reads while it searches."""
         return ()
 
     @abstractmethod
@@ -69,8 +84,7 @@ class VectorMatcher(Matcher):
             if not 0 < vectors.shape[1] <= MAX_DIMENSIONS:
                 raise InputError(f"{where}: {vectors.shape[1]:,} dimensions; the limit is {MAX_DIMENSIONS:,}")
             vectors = vectors.astype(np.result_type(vectors, np.float32), copy=False)
-            peak = np.maximum(vectors.max(axis=1), -vectors.min(axis=1), dtype=np.float64)
-            bad.extend(some[~((peak > 0) & (peak < np.inf) if self.cosine else peak <= MAX_COORDINATE)])
+            bad.extend(some[~scorable(vectors, self.cosine)])
             if len(some) and not bad:
                 yield some, vectors
         if bad:

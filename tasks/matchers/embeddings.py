@@ -1,6 +1,6 @@
 """`matchers=embeddings`: vectors that were computed elsewhere, joined to the data set by image id."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import lru_cache
@@ -74,6 +74,9 @@ class SavedMatcher(VectorMatcher):
 
     def key(self, quality: str) -> object:
         return "embeddings", VERSION, self.saved[quality].digests
+
+    def files(self) -> Iterable[str]:
+        return (location for saved in self.saved.values() for location in saved.locations)
 
     def vectors(self, cohort: Cohort, quality: str, rows: Ints) -> Iterator[tuple[Ints, Vectors]]:
         saved = self.saved[quality]

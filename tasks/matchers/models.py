@@ -22,7 +22,7 @@ from ..preprocessing import Preprocessing
 from ..qualities import ORIGINAL
 from ..settings import Count, Location, OneOrMore
 from ..task import Task
-from . import MAX_POOL, Matcher, Pool, VectorMatcher, Workload
+from . import Matcher, Pool, VectorMatcher, Workload, limit_pool
 
 
 class Chunk(NamedTuple):
@@ -79,8 +79,7 @@ class ModelPool(Pool):
 
     def prepare(self, workload: Workload) -> tuple[Sequence[Matcher], Sequence[Task]]:
         files = checkpoints.find(self.path, self.suffix)
-        if len(files) > MAX_POOL:
-            raise InputError(f"matchers.path has {len(files):,} models; the limit is {MAX_POOL}")
+        limit_pool("matchers.path", len(files))
         models = {name: self.model(file) for name, file in files.items()}
         qualities, whole = looks(workload), _aligned_album(workload)
         albums = {quality: self._cut(whole, workload.cohort, quality) for quality in qualities}

@@ -16,18 +16,14 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import ConfigDict, Field, model_validator
 
-from .. import storage
+from .. import storage, usercode
 from ..checkpoints import File
-from ..datasets.pictures import is_hidden
 from ..errors import InputError
 from ..images import CROP
 from ..networks import Model, Network
 from ..preprocessing import Preprocessing, Side
 from ..settings import Location, OneOrMore, Settings
 from .models import ModelPool
-
-_imported: dict[str, str] = {}
-"""The digest that each source file had when this process first used it."""
 
 
 class Factory(Settings):
@@ -120,6 +116,7 @@ def _resolve(target: str, sources: tuple[str, ...]) -> tuple[Callable[..., Any],
     files = [file for source in sources for file in _files(source)]
     sys.path += sorted(set(map(storage.parent, sources)) - set(sys.path))
     importlib.invalidate_caches()
+    loaded = usercode.loaded_files()
     try:
         # Unlike pkgutil's resolver, this one tells a missing module from one whose own imports fail.
         factory = pydoc.locate(target)
@@ -129,13 +126,11 @@ def _resolve(target: str, sources: tuple[str, ...]) -> tuple[Callable[..., Any],
         raise InputError(
             f"matchers.factory: there is no function or class {target}; is its file in matchers.sources?"
         )
-    files.append(inspect.getfile(inspect.unwrap(factory)))
-    digests = {file: storage.digest(file) for file in files}
-    for file, digest in digests.items():
-        # Python would go on with the code that it has, and the cache would file it under the new text.
-        if _imported.setdefault(file, digest) != digest:
-            raise InputError(f"{file} changed after this process imported it; start Python again")
-    return factory, tuple(sorted(f"{posixpath.basename(file)} {digest}" for file, digest in digests.items()))
+    files.append(usercode.file_of(factory))
+    usercode.remember(files, loaded)
+    return factory, tuple(
+        sorted(f"{posixpath.basename(file)} {usercode.digest(file)}" for file in set(files))
+    )
 
 
 def _files(source: str) -> list[str]:
@@ -144,7 +139,9 @@ def _files(source: str) -> list[str]:
     if not storage.is_folder(source):
         return [source]
     found = storage.files(source)
-    return [storage.join(source, file) for file in found if not (is_hidden(file) or "__pycache__" in file)]
+    return [
+        storage.join(source, file) for file in found if not (storage.is_hidden(file) or "__pycache__" in file)
+    ]
 
 
 @contextmanager

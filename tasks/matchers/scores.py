@@ -1,6 +1,6 @@
 """The matchers of `dataset=scores`: their searches are read from files, not run."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -34,6 +34,9 @@ class ScoreMatcher(Matcher):
 
     def key(self, quality: str) -> object:
         return "scores", VERSION, self.digests.get(quality), self.distances, self.spelling
+
+    def files(self) -> Iterable[str]:
+        return self.locations.values()
 
     def match(
         self, cohort: Cohort, qualities: Sequence[str], rows: Ints, rosters: "Rosters", threads: int

@@ -6,8 +6,10 @@ from typing import ClassVar
 
 import pyarrow as pa
 
+from .. import storage
 from ..cohort import load_cohort
 from ..enrolment import load_enrolment
+from ..errors import InputError, listing
 from ..galleries import Gallery
 from ..matchers import Matcher
 from ..matches import Rosters
@@ -30,6 +32,8 @@ class SearchTask(Task):
     block: range
     """Places among the cohort's candidates."""
     ranks: int
+    stamps: dict[str, str]
+    """Of the matcher's files, when the run was planned."""
 
     def compute(self, wanted: Sequence[str], threads: int) -> Iterator[tuple[str, pa.Table]]:
         cohort = load_cohort(self.cohort)
@@ -42,4 +46,6 @@ class SearchTask(Task):
         rosters = Rosters.of(holds, rows, cohort.person, self.ranks)
         qualities = [self.qualities[self.writes.index(shard)] for shard in wanted]
         found = self.matcher.match(cohort, qualities, rows, rosters, threads)
+        if changed := [file for file, stamp in self.stamps.items() if storage.stamp(file) != stamp]:
+            raise InputError(f"{listing(changed)} changed during the run; run again")
         return zip(wanted, (matches.table() for matches in found), strict=True)

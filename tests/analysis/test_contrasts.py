@@ -1,7 +1,7 @@
 import pytest
 
 from matesweep.analysis.findings import find
-from support import SMALL, executed
+from support import SMALL, TINY, executed
 
 
 @pytest.mark.parametrize(
@@ -41,3 +41,19 @@ def test_what_a_run_cannot_support_is_left_out_with_the_reason(tmp_path):
     notes = " ".join(findings.notes)
     assert "only one matcher" in notes
     assert "calibration scenario (E2, ORG)" in notes
+
+
+def test_a_method_that_only_some_scenarios_support_has_those_rows_and_a_note(tmp_path, monkeypatch):
+    (tmp_path / "picky.py").write_text(
+        "from matesweep.analysis import case, rules\n"
+        "def rule(searches):\n"
+        "    if searches.scenario.quality == 'HS-R':\n"
+        "        raise case.UnsupportedError('too small')\n"
+        "    return rules.vote(searches)\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    settings = "analysis.method.mine.name=picky.rule", "analysis.methods=mine", "analysis.by=identity"
+    plan = executed(*TINY, *settings, f"out={tmp_path}/out")
+    findings = find(plan.experiment, plan.config.analysis)
+    assert set(findings.tables["recall_by_group"]["quality"]) == {"ORG"}
+    assert "No rows for mine at uniform/E1/HS-R, uniform/E2/HS-R: too small." in findings.notes

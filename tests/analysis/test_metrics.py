@@ -122,3 +122,17 @@ def test_bob_measure_agrees(run, seed, present, absent, digits, threshold, eer, 
     assert found["eer"][["threshold", "eer"]].squeeze().tolist() == pytest.approx([threshold, eer], abs=1e-11)
     rates = 1 - misses / present, 1 - false_accepts / absent
     assert (fixed(found).recall_mp, fixed(found).recall_ma) == pytest.approx(rates)
+
+
+def test_an_attribute_is_found_as_its_header_was_typed(run):
+    found = run([0.9, 0.4], [0.1, 0.6], "analysis.by=Group", groups="abab")
+    assert fixed(found, "recall_by_group")["accuracy"].tolist() == [1, 0]
+
+
+def test_a_gain_has_no_interval_where_one_recall_rests_on_one_person(run):
+    gains = run([0.9, 0.4], [0.1, 0.6, 0.2], "analysis.contrasts=fixed-oracle")["paired_gain"]
+    assert gains.set_index("metric")["se"].isna().to_dict() == {
+        "recall_mp": True,
+        "recall_ma": False,
+        "accuracy": True,
+    }

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 from statsmodels.stats.proportion import proportion_confint
 
-from matesweep.analysis.statistics import by_person, combined, paired_gain, rate
+from matesweep.analysis.statistics import accuracy, by_person, combined, paired_gain, rate
 
 
 def interval(values):
@@ -35,6 +35,13 @@ def test_accuracy_over_different_people_has_the_mean_and_the_error_of_both_recal
     values = combined(np.r_[mp, none[300:]][None], np.r_[none[:300], ma][None])[0]
     assert values.mean() == pytest.approx((mp.mean() + ma.mean()) / 2)
     assert stats.sem(values) == pytest.approx(np.hypot(stats.sem(mp), stats.sem(ma)) / 2, rel=0.01)
+
+
+def test_a_few_mp_people_keep_their_doubt_beside_many_ma_people():
+    mp, ma = np.full((2, 1, 1005), np.nan)
+    mp[0, :5], ma[0, 5:] = 1, 1
+    reaches = [1 - proportion_confint(people, people, method="wilson")[0] for people in (5, 1000)]
+    assert np.ravel(accuracy(mp, ma)) == pytest.approx([1, 1 - np.hypot(*reaches) / 2, 1])
 
 
 def test_hc3_on_paper():

@@ -33,6 +33,9 @@ from support import TINY, assert_same_tables, matesweep, published, refusal
         ("galleries.depths=[]", "no gallery"),
         ("matchers.count=65", "matchers.count=65"),
         ("analysis.by=race", "no attribute 'race'"),
+        ("analysis.by=_person", "no attribute '_person'"),
+        ("dataset=null", "dataset must be set"),
+        ("hydra.run.dir=there", "unknown key hydra"),
         ("analysis.methods=[orakel]", "orakel is not one of"),
         ("analysis.contrasts=[E1-ORG]", "E1-ORG"),
         ("analysis.method.fixed.fit=never", "never"),
@@ -84,6 +87,11 @@ def test_a_file_means_what_the_same_overrides_mean(tmp_path, text, name):
     [
         ("trails: 3", "unknown key trails"),
         ("- 1", "not a list"),
+        ("defaults: 3", "should be a list"),
+        ("study: 3", "should be a name"),
+        ("study:", "should be a name"),
+        ("matchers: {name: 3}", "no matchers named 3"),
+        ("hydra: {run: {dir: there}}", "unknown key hydra"),
         ("a: [", "not a YAML"),
         ("seed: 1\nseed: 2", "duplicate"),
     ],
@@ -91,6 +99,23 @@ def test_a_file_means_what_the_same_overrides_mean(tmp_path, text, name):
 def test_a_wrong_file_is_refused(tmp_path, text, message):
     (tmp_path / "mine.yaml").write_text(text)
     assert message in refusal("plan", "--config", tmp_path / "mine.yaml")
+
+
+def test_attribute_values_are_taken_as_typed(tmp_path):
+    (tmp_path / "mine.yaml").write_text("dataset:\n  where: {site: 010, glasses: no, age: [20, 1.50]}")
+    typed = "dataset.where.site=010", "dataset.where.glasses=no", "dataset.where.age=[20, 1.50]"
+    expected = {"site": ("010",), "glasses": ("no",), "age": ("20", "1.50")}
+    assert compose([], str(tmp_path / "mine.yaml")).dataset.where == compose(typed).dataset.where == expected
+
+
+def test_analyze_starts_from_the_saved_settings_alone(tmp_path):
+    api.run(*TINY, "~analysis.method.vote", "analysis.contrasts=[]", f"out={tmp_path}", quiet=True)
+    assert "vote" not in set(api.analyze(tmp_path, quiet=True).tables["recall"]["method"])
+    assert "analysis must be set" in refusal("analyze", tmp_path, "~analysis")
+
+
+def test_a_web_address_is_no_folder():
+    assert "not a web address" in refusal("run", *TINY, "out=http://files.invalid/out")
 
 
 def test_a_saved_config_repeats_its_run(tmp_path):

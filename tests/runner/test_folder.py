@@ -40,6 +40,30 @@ def test_the_results_of_another_run_move_to_earlier(tmp_path):
     assert texts(tmp_path, mine) == mine
 
 
+def test_results_stay_those_of_their_run_when_another_takes_the_folder(tmp_path):
+    first = api.run(*TINY, f"out={tmp_path}", quiet=True)
+    tables, page = dict(first.tables), storage.read(first.report)
+    api.run(*TINY, "seed=1", f"out={tmp_path}", quiet=True)
+    assert_same_tables(dict(first.tables), tables)
+    assert storage.read(first.report) == page
+
+
+def test_analyze_finishes_a_run_that_stopped_in_its_analysis(tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    def stopped(*overrides):
+        with monkeypatch.context() as patch:
+            patch.setattr("matesweep.analysis.findings.find", interrupt)
+            assert matesweep("run", *TINY, *overrides, f"out={tmp_path}").status == 1
+        return matesweep("analyze", tmp_path).err, api.status(tmp_path)[0].state
+
+    assert stopped()[1] == "finished"
+    notes, state = stopped("seed=1")
+    assert "A later one here is unfinished" in notes
+    assert state == "interrupted"
+
+
 def test_a_run_that_fails_leaves_the_results_whole(tmp_path, monkeypatch):
     first = dict(api.run(*TINY, f"out={tmp_path}", quiet=True).tables)
 

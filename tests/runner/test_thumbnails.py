@@ -11,10 +11,11 @@ from matesweep.analysis.findings import find
 from matesweep.analysis.report import thumbnails
 from matesweep.analysis.report.run import Run
 from matesweep.analysis.report.sections import faces
+from matesweep.runner import api
 from matesweep.runner.thumbnails import save_thumbnails
 from matesweep.tasks.errors import InputError
 from photos import write_people
-from support import TINY, executed, matesweep
+from support import TINY, executed, lfw, matesweep, refusal
 
 
 @pytest.fixture
@@ -77,6 +78,28 @@ def test_no_report_shows_the_thumbnails_of_another_run(overrides):
     save_thumbnails(plan)
     assert thumbnails.saved(plan.experiment)
     assert not thumbnails.saved(executed(*overrides, "seed=1").experiment)
+
+
+def test_faces_that_a_stopped_run_left_are_deleted_and_earlier_ones_are_named(overrides, tmp_path):
+    quick, out = (*overrides, "report.figures=false"), tmp_path / "out"
+    assert matesweep("run", *quick, "report.faces=true").status == 0
+    save_thumbnails(executed(*quick, "seed=1", "report.faces=true"))
+    (out / "thumbnails/mine.txt").write_text("notes")
+    assert f"still hold faces, in {out}/earlier/" in matesweep("run", *quick, "seed=2").err
+    assert with_faces(out) == {"earlier"}
+    assert (out / "thumbnails/mine.txt").exists()
+
+
+def test_faces_without_images_are_refused_before_any_work(data, tmp_path):
+    assert "dataset.root says where" in refusal("run", *lfw(data), "report.faces=true", f"out={tmp_path}/out")
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_run_inside_the_folder_of_images_is_no_identity(overrides, tmp_path):
+    before = api.plan(*overrides).cohort.key
+    inside = f"out={tmp_path}/faces/runs/first"
+    assert matesweep("run", *overrides, inside, "report.faces=true", "report.figures=false").status == 0
+    assert api.plan(*overrides).cohort.key == before
 
 
 def test_missing_images_are_named(overrides, tmp_path):

@@ -34,3 +34,10 @@ def test_a_family_of_galleries_shares_the_probes_of_its_smallest(tmp_path):
         mp, ma = experiment.searches(scenario)
         assert (ma.identity != ma.person).all()
         assert (mp.score >= ma.score).all()
+
+
+def test_the_halves_of_a_small_gallery_split_the_calibration_gallerys_people_too(tmp_path):
+    experiment = executed(*SMALL, "galleries.identities=[10]", "qualities=ORG", f"out={tmp_path}").experiment
+    person, small = experiment.cohort().person, experiment.galleries[-1]
+    for gallery, half in (small, 5), (experiment.galleries[0], 15):
+        assert experiment.halves(small)[person[experiment.probes(gallery)[0]]].sum() == half

@@ -42,7 +42,7 @@ def test_equal_numbers_are_no_day_and_leave_the_order_to_the_ids(choose):
 
 def test_roles_allow_several_probes_and_strangers(choose):
     rows = ["a1,probe", "a2,probe", "a3,gallery", "b1,gallery", "c1,probe"]
-    assert choose(",role", rows) == (["a1", "a2", "c1"], ["a3", "b1"], "")
+    assert choose(",role", rows)[:2] == (["a1", "a2", "c1"], ["a3", "b1"])
 
 
 def test_row_order_changes_no_capped_choice(choose):
@@ -63,3 +63,9 @@ def test_where_ignores_letter_case_and_counts_the_rest(choose):
 def test_repeated_ids_are_listed(choose):
     with pytest.raises(InputError, match=r"more than once: a/1, b/1$"):
         choose("", ["a/1", "b/1", "a\\1", "b/1", "b/2"])
+
+
+def test_the_run_says_when_never_enrolled_probes_become_the_ma_searches(choose):
+    rows = ["a1,gallery", "a2,probe", "b1,gallery", "c1,probe"]
+    assert "a probe and no gallery image: 1. dataset.mate_absent" in choose(",role", rows)[2]
+    assert not choose(",role", rows, mate_absent="left_out")[2]

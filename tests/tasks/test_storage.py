@@ -52,3 +52,9 @@ def test_other_uris_stay_as_they_are(uri):
 def test_an_unknown_scheme_is_bad_input():
     with pytest.raises(InputError, match="cannot open s4://bucket"):
         storage.is_file("s4://bucket/out")
+
+
+def test_a_name_that_is_not_utf8_is_named(tmp_path):
+    (tmp_path / os.fsdecode(b"caf\xe9.jpg")).touch()
+    with pytest.raises(InputError, match=r"caf\\xe9\.jpg' is not UTF-8"):
+        storage.files(str(tmp_path))

@@ -46,7 +46,7 @@ def _definitions(run: Run) -> Table:
 
 def _fitting(run: Run) -> str:
     settings = run.settings
-    gallery, quality = settings.calibration.gallery or run.galleries[0].name, settings.calibration.quality
+    gallery, quality = settings.calibration.named(run.experiment)
     calibration = f"The calibration scenario is {named(gallery)} at {named(quality)}. "
     is_there = quality in run.qualities and any(each.name == gallery for each in run.galleries)
     unit = "once for all the matchers in each trial" if settings.pooled else "for each matcher and trial"

@@ -6,6 +6,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from matesweep.runner import api
+from matesweep.runner.pipeline import run_plan
+from matesweep.runner.progress import Progress
 from matesweep.tasks.datasets.manifest import Manifest
 from matesweep.tasks.embedding_files import npy, open_embeddings
 from matesweep.tasks.errors import InputError
@@ -338,3 +341,22 @@ def test_lfw_gives_the_same_tables_in_every_form_and_row_order(data, reference, 
     )
     found = lfw(tmp_path / "faces.csv", tmp_path / "saved", tmp_path / "out", "search.block=1000")
     assert_same_tables(found, reference)
+
+
+@pytest.mark.parametrize("form", [npz, folder])
+def test_embeddings_that_are_written_over_during_a_run_leave_no_shard(tmp_path, form):
+    stem = Lab(tmp_path).stem()
+    form(stem, IDS, VECTORS)
+    plan = api.plan(
+        *("dataset=manifest", f"dataset.path={tmp_path}/faces.csv", "dataset.min_images=2"),
+        *(
+            "matchers=embeddings",
+            f"matchers.path={tmp_path}/saved",
+            "galleries.depths=2",
+            f"out={tmp_path}/out",
+        ),
+    )
+    form(stem, IDS, VECTORS[::-1])
+    with pytest.raises(InputError, match="changed during the run"):
+        run_plan(plan, Progress(quiet=True))
+    assert not (tmp_path / "out/matches").exists()

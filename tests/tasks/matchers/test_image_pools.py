@@ -242,7 +242,7 @@ def test_unaligned_photos_reach_a_model_only_when_the_user_says_so(tmp_path, poo
 def test_a_zero_embedding_names_its_matcher_and_image(tmp_path, pool):
     faces = write_people(tmp_path / "faces")
     Image.new("RGB", (112, 112)).save(faces / "p1/0.png")
-    with pytest.raises(InputError, match=r"matcher a, quality ORG: .* zero for p1/0\.png"):
+    with pytest.raises(InputError, match=r"matcher a, quality ORG.* zero for p1/0\.png"):
         prepared(tmp_path, pool).vectors()
 
 

@@ -152,7 +152,7 @@ def test_models_are_found_by_folder_or_pattern_and_named_apart(home):
 def test_a_pool_has_at_most_64_models(home):
     for number in range(65):
         (home / f"{number}.onnx").touch()
-    with pytest.raises(InputError, match="65 models; the limit is 64"):
+    with pytest.raises(InputError, match="65 matchers; the limit is 64"):
         plan(home, "")
 
 

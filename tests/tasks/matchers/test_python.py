@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from matesweep.tasks import networks
+from matesweep.tasks import networks, usercode
 from matesweep.tasks.errors import InputError
-from matesweep.tasks.matchers import python
 from photos import prepared, write_people
 
 
@@ -24,7 +23,7 @@ def restart():
     """Forget what a new process would not know."""
     for name in [name for name in sys.modules if name.startswith("lab_code")]:
         del sys.modules[name]
-    python._imported.clear()
+    usercode._imported.clear()
     networks._held.clear()
 
 
@@ -68,7 +67,7 @@ def load(checkpoint, device, depth=50):
     assert not plan(home, factory={"_target_": "lab_code.net.load", "depth": 100}).shards & before.shards
 
     (home / "lab_code/layers.py").write_text("GAIN = 20")
-    with pytest.raises(InputError, match=r"layers\.py changed after this process imported it"):
+    with pytest.raises(InputError, match=r"layers\.py may have changed after this process imported it"):
         plan(home)
     restart()
     assert tuple(plan(home).vectors()["p0/0.png"]) == (20, 20)
@@ -105,6 +104,7 @@ def load(checkpoint):
         ("def load(c): return lambda faces: None", {}, "a row of numbers for each of 6 faces"),
         ("def load(c): return lambda faces: np.ones((1, 8))", {}, r"each of 6 faces.*\(1, 8\)"),
         ("def load(c): return lambda faces: np.eye(len(faces))", {"batch": 4}, "of 2 and 4 dimensions"),
+        ("def load(c): return lambda faces: np.full((6, 2), np.nan)", {}, r"NaN.* for p0/0\.png"),
         ("def load(c): pass", {"device": "cuda"}, "has no `device` parameter"),
     ],
 )
