@@ -16,6 +16,8 @@ import numpy as np
 
 from ..tasks.arrays import Floats, Ints, compiled
 
+_STRIDE = 64
+
 
 class Scored(NamedTuple):
     """Searches of one kind."""
@@ -59,18 +61,22 @@ class Scores:
         """The smallest gap between the miss rate and the false-accept rate, over searches; of equals, the
         highest. The gap is compared in whole numbers, times both counts of searches."""
         mp, ma = self.mp.size(counts), self.ma.size(counts)
-        return self._fit(counts, -mp * ma, ma, mp, by_person=False, both_sides=True, tolerance=0.5)
+        return self._fit(counts, -mp * ma, ma, mp, by_person=False, both_sides=True, tolerance=0.5, trend=1)
 
     def most_accurate(self, counts: Ints) -> Floats:
         """The highest mean of the two recalls, with people weighed equally; of equals, the highest."""
         mp, ma = self.mp.size(counts, by_person=True), self.ma.size(counts, by_person=True)
         rounding = 1e-12 * float((mp * ma).max())
-        return self._fit(counts, mp * ma, ma, -mp, by_person=True, both_sides=True, tolerance=rounding)
+        return self._fit(
+            counts, mp * ma, ma, -mp, by_person=True, both_sides=True, tolerance=rounding, trend=0
+        )
 
     def lowest_within(self, false_accepts: Floats, counts: Ints) -> Floats:
         """The lowest that accepts at most so many MA searches, given by (trial, sample) or by sample."""
         excess, one = self.ma.size(counts) - false_accepts, np.ones(counts.shape[1])
-        return self._fit(counts, excess, 0 * one, -one, by_person=False, both_sides=False, tolerance=-0.5)
+        return self._fit(
+            counts, excess, 0 * one, -one, by_person=False, both_sides=False, tolerance=-0.5, trend=-1
+        )
 
     @cached_property
     def _sorted(self) -> tuple[Floats, Ints]:
@@ -88,16 +94,21 @@ class Scores:
         by_person: bool,
         both_sides: bool,
         tolerance: float,
+        trend: int,
     ) -> Floats:
         """Every criterion is a level that starts with all searches accepted, and moves by a step for each
         one that a rising threshold rejects. The loss is the level's distance above zero, or on `both_sides`
-        of it. A later candidate wins if its loss is below the best so far plus `tolerance`."""
+        of it. A later candidate wins if its loss is below the best so far plus `tolerance`.
+
+        A level that only rises or only falls (`trend` is 1 or -1, else 0) needs a look only near zero.
+        """
         scores, order = self._sorted
         person = np.concatenate([self.mp.person, self.ma.person])
         weight = np.concatenate([self.mp.weight, self.ma.weight]) if by_person else np.ones(len(person))
         kind = (np.arange(len(person)) >= len(self.mp.person)).astype(np.uint8)
         starts = np.array(np.broadcast_to(start, (len(scores), counts.shape[1])), np.float64)
-        walk = _Walk(person, kind, weight, counts, np.array([mp_step, ma_step]), -1.0 * both_sides, tolerance)
+        steps = np.array([mp_step, ma_step])
+        walk = _Walk(person, kind, weight, counts, steps, -1.0 * both_sides, tolerance, trend)
         thresholds = np.empty((*scores.shape[:2], counts.shape[1]))
         _fit(scores, order, starts, walk, thresholds)
         return thresholds
@@ -112,11 +123,33 @@ class _Walk(NamedTuple):
     """(kind, sample)"""
     mirror: float
     tolerance: float
+    trend: int
+
+
+@compiled()
+def _approach(ladder: Floats, searches: Ints, walk: _Walk, level: Floats) -> int:
+    """Reject searches in strides while no sample's level reaches zero, and return how many."""
+    rejected, moved = np.zeros((2, len(level)), np.int32), np.empty(len(level))
+    done = 0
+    for place in range(len(ladder) - 1):
+        sums, counts = rejected[walk.kind[searches[place]]], walk.counts[walk.person[searches[place]]]
+        for sample in range(len(level)):
+            sums[sample] += counts[sample]
+        if place + 1 - done >= _STRIDE and ladder[place] < ladder[place + 1]:
+            reached = False
+            for sample in range(len(level)):
+                moved[sample] = level[sample] + rejected[0, sample] * walk.steps[0, sample]
+                moved[sample] += rejected[1, sample] * walk.steps[1, sample]
+                reached |= moved[sample] * walk.trend >= 0
+            if reached:
+                break
+            level[:], rejected[:], done = moved, 0, place + 1
+    return done
 
 
 @compiled()
 def _fit(scores: Floats, order: Ints, starts: Floats, walk: _Walk, thresholds: Floats) -> None:
-    samples, mirror, tolerance = starts.shape[1], walk.mirror, walk.tolerance
+    samples, mirror, tolerance, trend = starts.shape[1], walk.mirror, walk.tolerance, walk.trend
     level, best, cut = np.empty(samples), np.empty(samples), np.empty(samples, np.int64)
     for trial in range(scores.shape[0]):
         for matcher in range(scores.shape[1]):
@@ -124,13 +157,17 @@ def _fit(scores: Floats, order: Ints, starts: Floats, walk: _Walk, thresholds: F
             level[:] = starts[trial]
             best[:] = np.inf
             cut[:] = 0
-            for place in range(len(ladder) + 1):
+            for place in range(_approach(ladder, searches, walk, level) if trend else 0, len(ladder) + 1):
                 below = ladder[place - 1] if place else -np.inf
                 if below < (ladder[place] if place < len(ladder) else np.inf):
+                    may_improve = trend == 0
                     for sample in range(samples):
                         loss = max(level[sample], mirror * level[sample])
                         cut[sample] = place if loss < best[sample] + tolerance else cut[sample]
                         best[sample] = min(best[sample], loss)
+                        may_improve |= (level[sample] * trend < 0) | (loss < best[sample] + tolerance)
+                    if not may_improve:
+                        break
                 if place < len(ladder):
                     search = searches[place]
                     person, kind, weight = walk.person[search], walk.kind[search], walk.weight[search]

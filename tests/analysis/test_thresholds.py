@@ -33,3 +33,17 @@ def test_neighbouring_floats_are_separated(kind):
     high = np.nextafter(low, kind(1))
     for threshold in fits([high], [low]):
         assert float(low) < threshold <= float(high)
+
+
+@pytest.mark.parametrize(("apart", "decimals"), [(0, 9), (1, 1), (2, 2), (20, 9), (-20, 0)])
+def test_each_resample_of_many_people_gets_its_own_thresholds(apart, decimals):
+    draw, people = np.random.default_rng(decimals), np.arange(300)
+    mp, ma = (draw.normal(mean, 1, 300).round(decimals) for mean in (apart, 0))
+    counts, allowed = draw.poisson(1, (300, 5)).astype(np.uint8), np.array([0, 1, 7, 100, 1000])
+    scores = Scores(*(Scored(np.array([[each]]), people, np.ones(300)) for each in (mp, ma)))
+    samples = [(np.repeat(mp, each), np.repeat(ma, each)) for each in counts.T]
+    assert scores.equal_error(counts)[0, 0].tolist() == [brute.equal_error(*each) for each in samples]
+    for few in slice(0, 3), slice(0, 5):
+        assert scores.lowest_within(allowed[few] * 1.0, counts[:, few].copy())[0, 0].tolist() == [
+            brute.lowest_within(*each, most) for each, most in zip(samples[few], allowed[few], strict=True)
+        ]
