@@ -1,5 +1,6 @@
 """A case: one scenario's searches, or some of them, and all that a decision rule may know about them."""
 
+import weakref
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -120,7 +121,8 @@ class Case:
 
     def only(self, chosen: Callable[[Searches], Bools]) -> "Case":
         mp, ma = (each.only(chosen(each)) for each in (self.mp, self.ma))
-        return Case(self.context, self.scenario, mp, ma, part_of=self)
+        # The memo may hold the part, and a cycle would keep every scenario's arrays until a full collection.
+        return Case(self.context, self.scenario, mp, ma, part_of=weakref.proxy(self))
 
 
 @dataclass(frozen=True)

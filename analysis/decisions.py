@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -91,6 +92,7 @@ def thresholded(case: Case, statistic: Statistic, fit: Fit, criterion: Criterion
         for fold, value in zip(folds, values, strict=True):
             held |= (value >= fitted(fold, context.once)) & fold.scores(searches)
 
+        @cache
         def refitted() -> Floats:
             counts = context.resamples
             total = sum(

@@ -65,11 +65,7 @@ def _sample(case: Case, method: str | None, parts: list[tuple[Shares, Searches]]
     values = [
         by_person(shares.by_search[None], searches.person, context.people) for shares, searches in parts
     ]
-    fits = [
-        case.memo(shares.refitted, shares.refitted)
-        for shares, _ in parts
-        if shares.refitted and context.settings.bootstrap
-    ]
+    fits = [shares.refitted() for shares, _ in parts if shares.refitted and context.settings.bootstrap]
     by_trial = np.mean([shares.by_trial for shares, _ in parts], axis=0)
     return Sample(method, np.concatenate(values), by_trial, np.mean(fits, axis=0) if fits else None)
 
