@@ -11,6 +11,7 @@ from pathlib import Path
 MATESWEEP = Path(sys.executable).with_name("matesweep")
 WARM_UP = "dataset.identities=200", "matchers.count=2", "trials=1"
 SIZES = {
+    "200 identities, 2 matchers, 1 trial": WARM_UP,
     "default": (),
     "129,260 identities": ("dataset.identities=129260",),
     "100,000 identities, 2 matchers, 1 trial": ("dataset.identities=100000", "matchers.count=2", "trials=1"),
@@ -53,10 +54,23 @@ def sizes(names):
         print("", name, *seconds[:3], f"{run[2]:.2f} GB", *seconds[3:], "", sep=" | ", flush=True)
 
 
+def submissions(address):
+    """To a cluster that shares this machine's temporary folder. The first one compiles the loops there."""
+    jobs = {"first job, tiny": WARM_UP, "tiny": WARM_UP, "default": ()}
+    with tempfile.TemporaryDirectory() as folder:
+        for number, (name, overrides) in enumerate(jobs.items()):
+            wall = timed("submit", "--address", address, *overrides, f"out={folder}/{number}")[0]
+            print(f"`submit`, {name}: {wall:.1f} s", flush=True)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", default=[""], help="the sweeps whose names start so")
+    parser.add_argument("--address", help="time `submit` to this cluster instead")
     arguments = parser.parse_args()
+    if arguments.address:
+        submissions(arguments.address)
+        return
     fresh_run(*WARM_UP)  # The first run ever compiles the loops.
     print(f"`--help`: {min(timed('--help')[0] for _ in range(5)):.2f} s\n")
     sizes([name for name in SIZES if name.startswith(tuple(arguments.only))])
