@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 
 .PHONY: run test lint bench
@@ -24,6 +24,7 @@ bench: .venv/installed-bench
 	$(BIN)/python tests/benchmarks/$(BENCH).py $(ARGS)
 
 $(BIN)/pip:
+	@command -v $(PYTHON) >/dev/null || { echo "matesweep needs $(PYTHON). Install it, or give its path as PYTHON=..."; exit 1; }
 	$(PYTHON) -m venv .venv
 
 .venv/installed-%: pyproject.toml constraints.txt | $(BIN)/pip

@@ -25,7 +25,7 @@ file_mounts:
 
 # Every node needs the same Python, down to its patch version.
 setup_commands:
-  - test -x ~/.matesweep/venv/bin/pip || python3 -m venv ~/.matesweep/venv
+  - test -x ~/.matesweep/venv/bin/pip || python3.14 -m venv ~/.matesweep/venv
   - >-
     cd ~/.matesweep && wheel=$(ls -t dist/matesweep-*.whl | head -n 1) &&
     venv/bin/pip install --quiet --constraint constraints.txt "$wheel" &&

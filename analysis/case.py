@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
 from threading import RLock
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -16,8 +16,6 @@ from ..tasks.searches import Searches
 from ..tasks.seeds import generator
 from .settings import Analysis
 from .thresholds import Scored
-
-Value = TypeVar("Value")
 
 
 class UnsupportedError(Exception):
@@ -31,7 +29,7 @@ class Memo:
         self._values: dict[Hashable, Any] = {}
         self._lock = RLock()
 
-    def __call__(self, key: Hashable, make: Callable[[], Value]) -> Value:
+    def __call__[Value](self, key: Hashable, make: Callable[[], Value]) -> Value:
         with self._lock:
             if key not in self._values:
                 self._values[key] = make()
@@ -62,7 +60,7 @@ class Context:
     def scored(self, searches: Searches, score: Floats) -> Scored:
         return Scored(score, np.searchsorted(self.people, searches.person), searches.weight)
 
-    def case(self, scenario: Scenario) -> "Case":
+    def case(self, scenario: Scenario) -> Case:
         def load() -> Case:
             return Case(self, scenario, *self.experiment.searches(scenario))
 
@@ -80,11 +78,11 @@ class Case:
     scenario: Scenario
     mp: Searches
     ma: Searches
-    part_of: "Case | None" = None
+    part_of: Case | None = None
     memo: Memo = field(default_factory=Memo)
 
     @property
-    def whole(self) -> "Case":
+    def whole(self) -> Case:
         """All the scenario's searches. Thresholds are fitted to these, even when only a part is scored."""
         return self.part_of or self
 
@@ -97,7 +95,7 @@ class Case:
             raise UnsupportedError("there is only one matcher")
 
     @property
-    def calibration(self) -> "Case":
+    def calibration(self) -> Case:
         scenario = self.context.calibration(self.scenario)
         if scenario is None:
             wanted = self.context.settings.calibration.named(self.context.experiment)
@@ -119,7 +117,7 @@ class Case:
             return load_tallies(self.context.experiment, self.scenario)
         return tuple(count(self.context.experiment, each, self.halves) for each in (self.mp, self.ma))
 
-    def only(self, chosen: Callable[[Searches], Bools]) -> "Case":
+    def only(self, chosen: Callable[[Searches], Bools]) -> Case:
         mp, ma = (each.only(chosen(each)) for each in (self.mp, self.ma))
         # The memo may hold the part, and a cycle would keep every scenario's arrays until a full collection.
         return Case(self.context, self.scenario, mp, ma, part_of=weakref.proxy(self))

@@ -12,8 +12,8 @@ from ..tasks.searches import Searches
 from .case import Case, Fold
 from .thresholds import Scores
 
-Fit = Literal["scenario", "calibration"]
-Criterion = Literal["eer", "accuracy", "matched"]
+type Fit = Literal["scenario", "calibration"]
+type Criterion = Literal["eer", "accuracy", "matched"]
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Shares:
     """Where a threshold was fitted: the mean in each bootstrap replicate, with that replicate's own."""
 
     @classmethod
-    def of(cls, held: Bools, searches: Searches) -> "Shares":
+    def of(cls, held: Bools, searches: Searches) -> Shares:
         """`held` is (trial, unit, search)."""
         rates = (held * searches.weight).sum(axis=2) / (searches.people or np.nan)
         return cls(held.mean(axis=(0, 1)), rates.mean(axis=1), rates.mean(axis=0))
@@ -72,7 +72,7 @@ class Evidence(NamedTuple):
     """Whether the identity that the rule would return is the mate."""
 
 
-Statistic = Callable[[Searches, Fold], Evidence]
+type Statistic = Callable[[Searches, Fold], Evidence]
 
 
 def thresholded(case: Case, statistic: Statistic, fit: Fit, criterion: Criterion, m: int = 1) -> Decision:

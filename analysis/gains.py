@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -105,7 +106,7 @@ def _gain(context: Context, first: Sample, second: Sample) -> dict[str, float]:
     differences = first.parts - second.parts
     shared = np.where(np.isnan(differences), np.nan, 0)
     own = np.nanmean(differences[:, ~np.isnan(differences).all(axis=0)], axis=0)
-    row = paired_gain(combined(*differences[:, None])[0])._asdict() | {
+    row: dict[str, Any] = paired_gain(combined(*differences[:, None])[0])._asdict() | {
         "people": len(own),
         "better": (own > EQUAL).sum(),
         "worse": (own < -EQUAL).sum(),

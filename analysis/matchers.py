@@ -116,7 +116,7 @@ def _accepted(scores: Floats, thresholds: Floats) -> Floats:
     return share
 
 
-def _each(values: Floats | Ints) -> list[Floats]:
+def _each[Array: (Floats, Ints)](values: Array) -> list[Array]:
     """Matcher by matcher."""
     return list(values.swapaxes(0, 1))
 

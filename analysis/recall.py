@@ -12,7 +12,7 @@ from .decisions import Decision, Shares
 from .settings import RATES
 from .statistics import accuracy, by_person, combined, rate, spread
 
-Decisions = Mapping[str, Sequence[Decision]]
+type Decisions = Mapping[str, Sequence[Decision]]
 """By method."""
 
 BLANK = "(blank)"

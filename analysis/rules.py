@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..tasks.arrays import Floats
+from ..tasks.arrays import Floats, Ints
 from ..tasks.consensus import Tally
 from ..tasks.searches import Searches
 from .case import Case, Fold, UnsupportedError
@@ -93,8 +93,8 @@ def _divisors(tally: Tally, searches: Searches) -> tuple[float, float, float]:
 
 def _by_k(tally: Tally, searches: Searches, accepted: bool) -> list[Shares]:
     """For k = 1, 2, ... m: the shares with at most k distinct identities, or with more."""
-    counts = tally.by_search, tally.by_trial, tally.by_subset.sum(axis=0)
+    counts: list[Ints | Floats] = [tally.by_search, tally.by_trial, tally.by_subset.sum(axis=0)]
     at_most = (
         each.cumsum(axis=1).T / whole for each, whole in zip(counts, _divisors(tally, searches), strict=True)
     )
-    return list(map(Shares, *(each if accepted else 1 - each for each in at_most)))
+    return list(map(Shares, *(each if accepted else 1 - each for each in at_most), strict=True))

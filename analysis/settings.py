@@ -8,7 +8,7 @@ from ..tasks.experiment import Experiment
 from ..tasks.qualities import ORIGINAL
 from ..tasks.settings import Call, Distinct, OneOrMore, Settings, Whole
 
-Metric = Literal["recall_mp", "recall_ma", "accuracy", "dir", "rank1"]
+type Metric = Literal["recall_mp", "recall_ma", "accuracy", "dir", "rank1"]
 RATES: tuple[Metric, ...] = ("recall_mp", "recall_ma", "accuracy")
 
 

@@ -29,7 +29,7 @@ class Scored(NamedTuple):
     weight: Floats
     """(search): its part of its person."""
 
-    def pooled(self) -> "Scored":
+    def pooled(self) -> Scored:
         """All the matchers' searches, as if they were one matcher's."""
         trials, matchers, _ = self.score.shape
         score = self.score.reshape(trials, 1, -1)

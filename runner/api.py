@@ -26,10 +26,10 @@ __all__ = [
     *("analyze", "multirun", "open_run", "open_sweep", "plan", "run", "status", "submit"),
 ]
 
-Path = str | os.PathLike[str]
+type Path = str | os.PathLike[str]
 
 
-def plan(*overrides: str, config: Path | None = None) -> "Plan":
+def plan(*overrides: str, config: Path | None = None) -> Plan:
     """What `run` would do. It writes nothing in OUT."""
     from .compose import compose
     from .pipeline import plan_of
@@ -53,7 +53,7 @@ def multirun(*overrides: str, config: Path | None = None, quiet: bool = False) -
 
 def submit(
     address: str, *overrides: str, config: Path | None = None, multirun: bool = False, quiet: bool = False
-) -> "Job":
+) -> Job:
     """Start a run on the cluster whose dashboard is at `address`. The job's `wait` follows it."""
     from .cluster.job import Order
     from .cluster.submission import send

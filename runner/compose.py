@@ -56,7 +56,7 @@ def swept_values(override: str) -> list[str]:
         if not parsed.is_sweep_override():
             return []
         values = list(islice(parsed.sweep_string_iterator(), MOST_RUNS + 1))
-    except (HydraException, ValueError):
+    except HydraException, ValueError:
         if _is_text(key, value) or not value.startswith(("glob(", "interval(", "range(")):
             return []  # Composing it says what is wrong.
         values = []

@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Iterator, Mapping
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
 from platformdirs import user_cache_dir
 from pydantic import BaseModel, Field, SerializeAsAny, ValidationError, model_validator
@@ -17,8 +17,6 @@ from ..tasks.matchers import Pool
 from ..tasks.qualities import ORIGINAL, Quality
 from ..tasks.settings import Count, Distinct, Location, OneOrMore, Settings, Whole
 from .executors import Executor
-
-Model = TypeVar("Model", bound=BaseModel)
 
 
 class Search(Settings):
@@ -67,7 +65,7 @@ class Config(Settings):
         return self.model_copy(update={"out": out, "cache": self.cache or cache})
 
 
-def validated(schema: type[Model], values: Mapping[str, Any]) -> Model:
+def validated[Model: BaseModel](schema: type[Model], values: Mapping[str, Any]) -> Model:
     """The settings, or an InputError that names each wrong key."""
     try:
         return schema.model_validate(values)

@@ -55,7 +55,7 @@ class Record(Settings):
     tasks: tuple[TaskRecord, ...]
 
     @classmethod
-    def of(cls, plan: "Plan") -> Self:
+    def of(cls, plan: Plan) -> Self:
         inside = storage.join(plan.config.out, "")
         tasks = (
             TaskRecord(
@@ -98,7 +98,7 @@ class Folder(Shelf):
                 raise InputError(f"{self.location} is from a newer matesweep (format {values['format']})")
             values["experiment"]["root"] = self.location
             return Record.model_validate(values)
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             raise self.damaged("/".join([*below, PLAN])) from None
 
     def required_record(self) -> Record:

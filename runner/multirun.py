@@ -96,7 +96,7 @@ def _combined(grid: Grid, runs: Mapping[str, Results]) -> Iterator[tuple[str, by
         yield from table_files(table, pa.Table.from_pandas(frame, preserve_index=False)).items()
 
 
-def _typed(column: "pd.Series[str]") -> "pd.Series[str] | pd.Series[float]":
+def _typed(column: pd.Series[str]) -> pd.Series[str] | pd.Series[float]:
     """Numbers, unless that would make two values one."""
     import pandas as pd
 

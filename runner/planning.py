@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from inspect import signature
 
-from ..tasks import consensus, enrolment, shards, storage
+from ..tasks import consensus, enrolment, shards, storage, usercode
 from ..tasks.cohort import Cohort
 from ..tasks.errors import InputError, listing
 from ..tasks.experiment import Experiment, Scenario, listed
@@ -125,7 +124,7 @@ class _Stages:
 
     def enrol(self, policy: str, matchers: Sequence[Matcher]) -> list[Task]:
         config = self.config
-        needs_vectors = "matcher" in signature(function_named(POLICIES, policy)).parameters
+        needs_vectors = "matcher" in usercode.parameters(function_named(POLICIES, policy))
         matcher = _guide(policy, matchers, config.galleries.matcher) if needs_vectors else None
         if not needs_vectors:
             # One draw now, so that a policy refuses the data before any image is embedded.

@@ -33,7 +33,7 @@ class Tables(Mapping[str, "pd.DataFrame"]):
             return self._folder.locate(file)
         return self._folder.locate(EARLIER, self._key, file)
 
-    def __getitem__(self, name: str) -> "pd.DataFrame":
+    def __getitem__(self, name: str) -> pd.DataFrame:
         import pyarrow.parquet as pq
 
         with storage.open_input(self.locate(self._files[name])) as file:

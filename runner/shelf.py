@@ -44,7 +44,7 @@ class Shelf:
             # These files get moved and deleted, so none may be outside the folder.
             if not any(".." in name.split("/") for name in (listed.key, *listed.files)):
                 return listed
-        except (ValueError, TypeError, AttributeError):
+        except ValueError, TypeError, AttributeError:
             pass
         raise self.damaged(RESULTS)
 

@@ -40,7 +40,7 @@ def table(title: str, header: Iterable[object], rows: Iterable[Iterable[object]]
     return shown
 
 
-def size_of(plan: "Plan") -> str:
+def size_of(plan: Plan) -> str:
     cohort, experiment = plan.cohort, plan.experiment
     return (
         f"{'Simulated data: ' if experiment.simulated else ''}{cohort.is_enrolled.sum():,} identities, "
@@ -50,7 +50,7 @@ def size_of(plan: "Plan") -> str:
     )
 
 
-def show_plan(plan: "Plan", work: Sequence[Work]) -> None:
+def show_plan(plan: Plan, work: Sequence[Work]) -> None:
     screen, experiment = console(), plan.experiment
     screen.print(as_yaml(plan.config.model_dump(mode="json")))
     screen.print(size_of(plan), *plan.notes, f"Matchers: {', '.join(experiment.matchers)}\n", sep="\n")
@@ -111,13 +111,13 @@ def show_status(statuses: Sequence[Status]) -> None:
             screen.print(line)
 
 
-def _pivot(title: str, frame: "pd.DataFrame", value: str, rows: list[str], column: str) -> Table:
+def _pivot(title: str, frame: pd.DataFrame, value: str, rows: list[str], column: str) -> Table:
     means = frame.pivot_table(value, rows, column, sort=False)
     cells = means.map(lambda rate: "" if math.isnan(rate) else f"{rate:.4f}").reset_index()
     return table(title, cells.columns, cells.itertuples(index=False))
 
 
-def _gains(gains: "pd.DataFrame", mark: str) -> Table:
+def _gains(gains: pd.DataFrame, mark: str) -> Table:
     rows = (
         (
             gain["contrast"],

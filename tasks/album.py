@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self, TypeVar
+from itertools import batched
+from typing import Self
 
 from PIL import Image
 
@@ -17,9 +18,7 @@ from .inspection import Reader, Shape, inspect
 from .kept import kept_faces
 from .matchers import Workload
 from .qualities import ORIGINAL
-from .streams import batched, mapped, readers
-
-Result = TypeVar("Result")
+from .streams import mapped, readers
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,7 @@ class Album:
             self, pictures=[self.pictures[i] for i in chosen], digests=[self.digests[i] for i in chosen]
         )
 
-    def process(
+    def process[Result](
         self, work: Callable[[list[Image.Image]], Result], look: Look, batch: int, threads: int
     ) -> Iterator[Result]:
         """What `work` makes of each batch of faces, in order."""
@@ -57,7 +56,7 @@ class Album:
             )
 
         contents = mapped(lambda picture: images.read(folder, picture), self.pictures, readers(folder))
-        batches = batched(zip(contents, self.pictures, self.digests, strict=True), batch)
+        batches = batched(zip(contents, self.pictures, self.digests, strict=True), batch, strict=False)
         try:
             yield from mapped(lambda some: work([face(*each) for each in some]), batches, threads)
         except BadImageError:

@@ -1,22 +1,20 @@
 """Names for the kinds of array that the stages pass around, and the one way to compile a loop."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Bools = NDArray[np.bool_]
-Ints = NDArray[np.integer[Any]]
-Floats = NDArray[np.floating[Any]]
-Bits = NDArray[np.uint64]
-Vectors = NDArray[Any]
+type Bools = NDArray[np.bool_]
+type Ints = NDArray[np.integer[Any]]
+type Floats = NDArray[np.floating[Any]]
+type Bits = NDArray[np.uint64]
+type Vectors = NDArray[Any]
 """One row for each image, of any real type."""
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def compiled(**options: Any) -> Callable[[Function], Function]:
+def compiled[Function: Callable[..., Any]](**options: Any) -> Callable[[Function], Function]:
     """numba's `njit`: cached on disk, free of the GIL, and dividing by zero as NumPy does."""
     from numba import njit
 

@@ -20,7 +20,7 @@ class File(NamedTuple):
     size: int
 
     @classmethod
-    def at(cls, location: str) -> "File":
+    def at(cls, location: str) -> File:
         readable = fetched(location)
         with storage.open_input(readable) as file:
             return cls(location, storage.digest(readable), file.size())
@@ -54,7 +54,7 @@ def exists(location: str) -> bool:
         return storage.is_file(location)
     try:
         fetched(location)
-    except (InputError, RunError):  # Offline, or behind a mirror, a missing file is a failed download.
+    except InputError, RunError:  # Offline, or behind a mirror, a missing file is a failed download.
         return False
     return True
 

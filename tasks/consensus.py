@@ -60,7 +60,7 @@ class Ballots(NamedTuple):
     half: Ints
 
     @classmethod
-    def of(cls, searches: Searches, halves: Ints) -> "Ballots":
+    def of(cls, searches: Searches, halves: Ints) -> Ballots:
         blocs, mate = _blocs(np.ascontiguousarray(searches.vote), searches.person)
         return cls(blocs, mate, searches.weight, halves[searches.person])
 

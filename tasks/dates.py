@@ -15,7 +15,7 @@ from .arrays import Floats, Ints
 from .errors import InputError
 from .sheets import Sheet
 
-Moments = NDArray[np.datetime64]
+type Moments = NDArray[np.datetime64]
 
 # Days are compared with these after each run of punctuation has become one space.
 _CLEAR = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d%b%Y", "%d %b %y")
@@ -66,9 +66,8 @@ def _are_plain(sheet: Sheet, values: pa.Array, numbers: Floats) -> bool:
             f"{sheet.source}: captured has values such as {values[0]}, which may be a spreadsheet's dates; "
             "set dataset.date_format to serial or number"
         )
-    return (
-        np.isfinite(numbers).mean() > 0.5 and not pc.all(pc.match_substring_regex(values, _COMPACT)).as_py()
-    )
+    mostly = bool(np.isfinite(numbers).mean() > 0.5)
+    return mostly and not pc.all(pc.match_substring_regex(values, _COMPACT)).as_py()
 
 
 def _formatted(values: pa.Array, date_format: str) -> Moments:

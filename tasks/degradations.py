@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image, ImageFilter
 from pydantic import Field, PositiveFloat, PositiveInt
 
-Filter = Literal["nearest", "box", "bilinear", "hamming", "bicubic", "lanczos"]
+type Filter = Literal["nearest", "box", "bilinear", "hamming", "bicubic", "lanczos"]
 
 
 def blur(image: Image.Image, *, sigma: PositiveFloat) -> Image.Image:

@@ -87,7 +87,7 @@ class Experiment(Settings):
     def enrolment(self, policy: str) -> Enrolment:
         return load_enrolment(self.locate(*self.enrolment_shards[policy]), len(self.cohort().candidates))
 
-    def rosters(self, gallery: Gallery) -> "Rosters":
+    def rosters(self, gallery: Gallery) -> Rosters:
         """One for each trial."""
         from .matches import Rosters
 
@@ -95,7 +95,7 @@ class Experiment(Settings):
         holds = self.enrolment(gallery.policy).holds(gallery)
         return Rosters.of([holds], cohort.candidates, cohort.person, listed(self.ranks))
 
-    def matches(self, quality: str) -> list["Matches"]:
+    def matches(self, quality: str) -> list[Matches]:
         """One for each matcher."""
         sources = tuple(
             tuple(self.locate(*self.match_shards[source][matcher]) for source in self.qualities[quality])
@@ -116,7 +116,7 @@ class Experiment(Settings):
         }
         return cohort.probes[present], cohort.probes[absent[self.mate_absent]]
 
-    def searches(self, scenario: Scenario) -> tuple["Searches", "Searches"]:
+    def searches(self, scenario: Scenario) -> tuple[Searches, Searches]:
         """The MP searches, and the MA searches."""
         from .searches import resolve
 
@@ -149,7 +149,7 @@ def _probe_positions(cohort_shard: str, seed: int) -> Ints:
 @lru_cache(maxsize=4)
 def _load_matches(
     sources: tuple[tuple[tuple[str, ...], ...], ...], cohort_shard: str, seed: int, quality: str
-) -> list["Matches"]:
+) -> list[Matches]:
     """`sources` has the shards of each matcher, source quality and block. A probe has one source."""
     from .matches import Matches
 

@@ -1,7 +1,6 @@
 """From the bytes of a file to the face that a matcher sees: decoding, alignment and degradation."""
 
 import hashlib
-import inspect
 import io
 from dataclasses import dataclass
 from functools import cached_property
@@ -41,7 +40,7 @@ class Look:
 
     @cached_property
     def _random(self) -> list[bool]:
-        return [len(inspect.getfullargspec(step.function).args) > 1 for step in self.steps]
+        return [step.arity > 1 for step in self.steps]
 
     def key(self) -> object:
         if not self.steps:
@@ -92,7 +91,7 @@ def opened(content: bytes, picture: Picture) -> Image.Image:
         image = Image.open(io.BytesIO(content), formats=FORMATS)
     except Image.DecompressionBombError:
         raise BadImageError(f"the limit is {MAX_PIXELS:,} pixels") from None
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise BadImageError("not an image in a known format") from None
     if image.width * image.height > MAX_PIXELS:
         raise BadImageError(f"{image.width}x{image.height}; the limit is {MAX_PIXELS:,} pixels")

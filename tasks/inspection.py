@@ -13,7 +13,7 @@ from .errors import InputError, listing
 from .images import BadImageError
 from .streams import mapped, readers
 
-Reader = Callable[[bytes, Picture], Image.Image]
+type Reader = Callable[[bytes, Picture], Image.Image]
 
 
 class Shape(NamedTuple):

@@ -14,7 +14,7 @@ from .qualities import ORIGINAL
 FOLDER = "/"
 """Stands for the suffix of a quality that is a folder."""
 
-Layout = dict[str, dict[str, str]]
+type Layout = dict[str, dict[str, str]]
 """For each matcher, the location of each quality."""
 
 

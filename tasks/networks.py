@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import batched, chain
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -17,14 +17,13 @@ from .checkpoints import File
 from .errors import InputError
 from .images import Look
 from .preprocessing import Preprocessing
-from .streams import batched
 
 VERSION = 1
 _FACES_AT_ONCE = 16
 """A thread decodes at least this many before it turns to the network, so each stays in the CPU's caches."""
 
-Device = Literal["cpu", "cuda"]
-Network = Callable[[NDArray[Any]], Any]
+type Device = Literal["cpu", "cuda"]
+type Network = Callable[[NDArray[Any]], Any]
 """From a batch of preprocessed faces to their embeddings."""
 
 
@@ -60,7 +59,8 @@ class Model(ABC):
         network = _loaded(self, threads)
 
         def tensors(faces: Sequence[Image.Image]) -> Iterator[NDArray[Any]]:
-            return (self.preprocessing.tensor(some, self.dtype) for some in batched(faces, self.batch))
+            for some in batched(faces, self.batch, strict=False):
+                yield self.preprocessing.tensor(some, self.dtype)
 
         def embedded(batches: Iterable[NDArray[Any]]) -> list[Vectors]:
             return [self._fused(network, batch) for batch in batches]

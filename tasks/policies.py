@@ -16,7 +16,7 @@ from .errors import InputError, listing
 from .matchers import VectorMatcher
 from .qualities import ORIGINAL
 
-Draws = Sequence[np.random.Generator]
+type Draws = Sequence[np.random.Generator]
 
 _ROWS_AT_ONCE = 2**16
 
@@ -36,7 +36,7 @@ def balanced(candidates: Candidates, draws: Draws) -> Iterable[Floats]:
     cell = _cells(candidates)
     for draw in draws:
         round_ = places(cell, ordered(cell, draw.random(len(cell))))
-        yield round_ + draw.random(cell.max() + 1)[cell]
+        yield round_ + draw.random(int(cell.max()) + 1)[cell]
 
 
 def _cells(candidates: Candidates) -> Ints:

@@ -49,7 +49,7 @@ class Preprocessing(Settings):
         return PRESETS[name] | stated
 
     @model_validator(mode="after")
-    def _fits_pixels(self) -> "Preprocessing":
+    def _fits_pixels(self) -> Preprocessing:
         if not {len(self.mean), len(self.std)} <= {1, 3}:
             raise ValueError("mean and std are one number or three")
         if all(0 < each < 1 for each in self.mean) and max(self.std) <= 1:

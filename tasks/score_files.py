@@ -53,7 +53,7 @@ class Names(NamedTuple):
         places: Ints = np.array(pc.index_in(self.values, values).fill_null(-1))[self.place]
         return places
 
-    def equals(self, other: "Names") -> Bools:
+    def equals(self, other: Names) -> Bools:
         return np.equal(self.places_in(other.values), other.place)
 
     def first_rows(self) -> Ints:

@@ -61,7 +61,7 @@ class Searches:
         """(search): its part of its person, so that people weigh equally."""
         return 1 / np.bincount(self.person)[self.person]
 
-    def only(self, chosen: Bools) -> "Searches":
+    def only(self, chosen: Bools) -> Searches:
         return Searches(*(getattr(self, name)[..., chosen] for name in self.__dataclass_fields__))
 
 

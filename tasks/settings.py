@@ -126,10 +126,10 @@ def _options_schema(function: Callable[..., Any]) -> type[Settings]:
             Any if each.annotation is each.empty else each.annotation,
             ... if each.default is each.empty else each.default,
         )
-        for name, each in inspect.signature(function, eval_str=True).parameters.items()
+        for name, each in usercode.parameters(function).items()
         if each.kind is each.KEYWORD_ONLY
     }
-    return create_model(function.__name__, __base__=Settings, **fields)
+    return create_model(function.__name__, __base__=Settings, __module__=function.__module__, **fields)
 
 
 class Call(Settings):
@@ -151,6 +151,12 @@ class Call(Settings):
     @property
     def function(self) -> Callable[..., Any]:
         return function_named(self.module, self.name)
+
+    @property
+    def arity(self) -> int:
+        """How many arguments the function takes by position."""
+        parameters = usercode.parameters(self.function).values()
+        return sum(each.kind <= each.POSITIONAL_OR_KEYWORD for each in parameters)
 
     @property
     def options(self) -> dict[str, Any]:

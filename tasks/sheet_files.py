@@ -30,7 +30,7 @@ BLOCK = 2**23
 
 _LONGEST_LINE = 2**16
 _DELIMITERS = ",;\t|"
-_Split = Callable[[str, TextIO], Iterator[tuple[str, str]]]
+type _Split = Callable[[str, TextIO], Iterator[tuple[str, str]]]
 
 
 def _codec(name: str) -> str:

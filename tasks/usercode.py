@@ -7,7 +7,9 @@ code's results would be filed under the new text.
 import inspect
 import os
 import sys
-from collections.abc import Iterable
+from annotationlib import Format
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
 
 from . import storage
 from .errors import InputError
@@ -24,6 +26,11 @@ def loaded_files() -> set[str]:
 
 def file_of(function: object) -> str:
     return inspect.getfile(inspect.unwrap(function))  # type: ignore[arg-type]
+
+
+def parameters(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
+    """The annotations may name what is imported only for type checkers."""
+    return inspect.signature(function, annotation_format=Format.FORWARDREF).parameters
 
 
 def remember(files: Iterable[str], loaded: set[str]) -> None:

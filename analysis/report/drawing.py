@@ -14,7 +14,7 @@ from .marks import AREA_ALPHA, SHADES, Plot
 from .styles import Style
 from .words import capital
 
-Figures = dict[str, dict[str, bytes]]
+type Figures = dict[str, dict[str, bytes]]
 """By name and format."""
 
 _GRID, _FRAME = "#e4e4e4", "#777777"

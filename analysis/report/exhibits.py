@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, Self
 from ...tasks.arrays import Floats
 from .styles import Style
 
-Numbers = Sequence[float] | Floats
+type Numbers = Sequence[float] | Floats
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,7 +111,7 @@ class Face(NamedTuple):
     png: bytes
 
 
-Mark = Series | Area | Level | Cells | Face
+type Mark = Series | Area | Level | Cells | Face
 
 
 class Panel(NamedTuple):
@@ -135,7 +135,7 @@ class Chart(Exhibit):
     """What the colours of cells stand for."""
 
 
-Part = str | Table | Chart
+type Part = str | Table | Chart
 """Text is a paragraph."""
 
 

@@ -16,7 +16,7 @@ from ..settings import Report
 from . import styles
 from .words import named
 
-Row = Mapping[str, Any]
+type Row = Mapping[str, Any]
 """An undefined value is NaN, and so is every value of a row that a table lacks."""
 
 DEPTH, SIZE, UNEVEN = "Image depth", "Identity depth", "Uneven depth"

@@ -12,7 +12,7 @@ class Style(NamedTuple):
     dash: str = "-"
 
     @property
-    def dots(self) -> "Style":
+    def dots(self) -> Style:
         """With no line between the markers."""
         return self._replace(dash="none")
 

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, SupportsInt
 
 METRICS = {
     "recall_mp": "MP recall",
@@ -40,7 +40,7 @@ def joined(parts: Iterable[str]) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
-def counted(count: float, noun: str, plural: str = "") -> str:
+def counted(count: SupportsInt, noun: str, plural: str = "") -> str:
     return f"{int(count):,} {noun if count == 1 else plural or noun + 's'}"
 
 

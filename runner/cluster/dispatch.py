@@ -94,13 +94,13 @@ class Dispatcher:
         share = min(sum(each.cpus for each in able) // tasks, *(each.cpus for each in able))
         return least._replace(cpus=max(spare, share))
 
-    def _launch(self, attempt: Attempt) -> "ray.ObjectRef[str]":
+    def _launch(self, attempt: Attempt) -> ray.ObjectRef[str]:
         cpus, memory, gpus = attempt.demand
         task = self._remote.options(name=attempt.work.task.stage, num_cpus=cpus, memory=memory, num_gpus=gpus)
         return task.remote(pickle.dumps(attempt.work), cpus, attempt.number > 1, self._settings.on_cluster)
 
     def _settle(
-        self, result: "ray.ObjectRef[str]", attempt: Attempt, present: Sequence[Node], tell: Tell
+        self, result: ray.ObjectRef[str], attempt: Attempt, present: Sequence[Node], tell: Tell
     ) -> list[Attempt]:
         """The next attempt, if the task needs one."""
         try:
@@ -118,7 +118,7 @@ class Dispatcher:
         return []
 
 
-def _ended(results: "list[ray.ObjectRef[str]]") -> "list[ray.ObjectRef[str]]":
+def _ended(results: list[ray.ObjectRef[str]]) -> list[ray.ObjectRef[str]]:
     """All that have ended, once one has or it is time to look at the nodes again."""
     ray.wait(results, timeout=_LOOK_SECONDS)
     return ray.wait(results, num_returns=len(results), timeout=0)[0]

@@ -21,7 +21,7 @@ class Resources(NamedTuple):
     memory: int
     gpus: int
 
-    def holds(self, demand: "Resources") -> int:
+    def holds(self, demand: Resources) -> int:
         """How many such tasks fit at once."""
         return min(have // need for have, need in zip(self, demand, strict=True) if need)
 
@@ -72,7 +72,7 @@ def refuse_unshared(nodes: Sequence[Node], folders: Sequence[str], inputs: Seque
         )
 
 
-def _fault(node: Node, answer: "ray.ObjectRef[str | None]", marks: Sequence[str]) -> str | None:
+def _fault(node: Node, answer: ray.ObjectRef[str | None], marks: Sequence[str]) -> str | None:
     try:
         fault: str | None = ray.get(answer)
     except RayError as error:

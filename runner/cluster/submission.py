@@ -86,7 +86,7 @@ class Job:
         while True:
             try:
                 return client.get_job_info(self.id), client.get_job_logs(self.id)
-            except (OSError, RuntimeError):
+            except OSError, RuntimeError:
                 if time.monotonic() > deadline:
                     raise self.left(f"lost contact with {self.address}", "may go on running") from None
                 time.sleep(_POLL_SECONDS)
@@ -141,6 +141,6 @@ def _client(url: str) -> JobSubmissionClient:
         client.list_jobs()
     except AuthenticationError as error:
         raise InputError(f"cannot sign in to {url}: {error}") from None
-    except (OSError, RuntimeError, ValueError, KeyError):
+    except OSError, RuntimeError, ValueError, KeyError:
         raise InputError(f"no Ray dashboard answers at {url}") from None
     return client

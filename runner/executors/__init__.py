@@ -31,12 +31,12 @@ class Needs(NamedTuple):
     """The modules and packages that the user has declared."""
 
 
-State = Literal["running", "waiting", "done", "failed"]
-Tell = Callable[[Work, State, str], None]
+type State = Literal["running", "waiting", "done", "failed"]
+type Tell = Callable[[Work, State, str], None]
 """Takes a task's new state and, on a cluster, the address of the node that finished it."""
-RunStage = Callable[[Sequence[Work], Tell], None]
+type RunStage = Callable[[Sequence[Work], Tell], None]
 """Runs tasks that do not depend on each other, and raises once one has failed for good."""
-Note = Callable[[str], None]
+type Note = Callable[[str], None]
 
 
 class Executor(Plugin):

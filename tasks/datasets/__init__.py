@@ -8,7 +8,7 @@ from pydantic import BeforeValidator
 
 from ..settings import Count, OneOrMore, Plugin
 
-MateAbsent = Literal["auto", "left_out", "both"]
+type MateAbsent = Literal["auto", "left_out", "both"]
 
 
 def _text(value: object) -> object:

@@ -56,8 +56,8 @@ class Matcher(ABC):
 
     @abstractmethod
     def match(
-        self, cohort: Cohort, qualities: Sequence[str], rows: Ints, rosters: "Rosters", threads: int
-    ) -> list["Matches"]:
+        self, cohort: Cohort, qualities: Sequence[str], rows: Ints, rosters: Rosters, threads: int
+    ) -> list[Matches]:
         """For each quality, what the searches of all the probes return from the candidates `rows`."""
 
 
@@ -99,8 +99,8 @@ class VectorMatcher(Matcher):
         return matrix
 
     def match(
-        self, cohort: Cohort, qualities: Sequence[str], rows: Ints, rosters: "Rosters", threads: int
-    ) -> list["Matches"]:
+        self, cohort: Cohort, qualities: Sequence[str], rows: Ints, rosters: Rosters, threads: int
+    ) -> list[Matches]:
         from ..matches import Matches
         from ..search.engine import search
 

@@ -129,7 +129,7 @@ def _stated(location: str) -> Preprocessing:
         raise InputError(f"{location}: {'; '.join(faults)}") from None
 
 
-def _graph(location: str) -> "GraphProto":
+def _graph(location: str) -> GraphProto:
     import onnx
 
     content = storage.read(checkpoints.fetched(location))
@@ -142,7 +142,7 @@ def _graph(location: str) -> "GraphProto":
     return graph
 
 
-def _input(location: str, graph: "GraphProto", preprocessing: Preprocessing) -> tuple[str, str, int]:
+def _input(location: str, graph: GraphProto, preprocessing: Preprocessing) -> tuple[str, str, int]:
     """Its name, its type, and its batch size or 0 for any. Refuses one that the preprocessing cannot feed."""
     from onnx.helper import tensor_dtype_to_np_dtype
 

@@ -59,7 +59,7 @@ class PythonModel(Model):
         factory, code = _resolve(self.factory.target, self.sources)
         if code != self.code:
             raise InputError(f"the source of {self.factory.target} changed during the run; run again")
-        parameters = inspect.signature(factory).parameters
+        parameters = usercode.parameters(factory)
         offered = {"device": self.device, "threads": threads}
         options = {name: value for name, value in offered.items() if name in parameters}
         with (
@@ -93,7 +93,7 @@ class PythonPool(ModelPool):
 
     def model(self, location: str) -> Model:
         factory, code = _resolve(self.factory.target, self.sources)
-        if self.device != "cpu" and "device" not in inspect.signature(factory).parameters:
+        if self.device != "cpu" and "device" not in usercode.parameters(factory):
             raise InputError(
                 f"matchers.device={self.device}: {self.factory.target} has no `device` parameter"
             )

@@ -39,8 +39,8 @@ class ScoreMatcher(Matcher):
         return self.locations.values()
 
     def match(
-        self, cohort: Cohort, qualities: Sequence[str], rows: Ints, rosters: "Rosters", threads: int
-    ) -> list["Matches"]:
+        self, cohort: Cohort, qualities: Sequence[str], rows: Ints, rosters: Rosters, threads: int
+    ) -> list[Matches]:
         from ..matches import Matches
 
         everywhere = np.bitwise_count(rosters.member).sum(axis=1) == rosters.galleries * rosters.trials

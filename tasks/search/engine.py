@@ -11,9 +11,9 @@ from .exact import prepared
 from .quantise import Coded, centre_of, quantise
 from .screen import Screen
 
-Chunk = tuple[Ints, Vectors]
+type Chunk = tuple[Ints, Vectors]
 """Some cohort rows, and a finite vector for each."""
-_Piece = tuple[Ints, Floats, Ints]
+type _Piece = tuple[Ints, Floats, Ints]
 """A chunk, and the places in it to search, in order."""
 
 _GROUP = 1100

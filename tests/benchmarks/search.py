@@ -82,8 +82,8 @@ def whole_runs():
     """The command, on every core. A baseline is timed for one matcher and quality, and multiplied."""
     fresh_run(*WARM_UP)
     loop = measure("simulated, 12,926 identities, 5 trials", ["trials=5"], cores(), 2)["FAISS"]
-    wall, _, memory = min(fresh_run() for _ in range(3))
-    print(f"\nThe default run: {wall:.1f} s in {memory:.2f} GB. Its FAISS loops: {40 * loop:.0f} s.\n")
+    wall = min(fresh_run()[0] for _ in range(3))
+    print(f"\nThe default run: {wall:.1f} s. Its FAISS loops: {40 * loop:.0f} s.\n")
     large = "dataset.identities=129260"
     product = measure("simulated, 129,260 identities", [large], cores(), 2, with_faiss=False)["product"]
     one, four = fresh_run(large, "qualities=ORG")[0], fresh_run(large)[0]

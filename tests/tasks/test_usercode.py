@@ -10,6 +10,7 @@ import pytest
 from matesweep.runner import api
 from matesweep.tasks import settings, usercode
 from matesweep.tasks.errors import InputError
+from matesweep.tasks.qualities import Degradation
 from support import TINY
 
 POLICY = """
@@ -61,3 +62,17 @@ def test_the_users_own_import_of_an_older_file_is_fine(module):
     os.utime(module, (0, 1e9))
     importlib.import_module("own_policy")
     assert list(shards()) == ["own_policy.aged"]
+
+
+@pytest.mark.parametrize("header", ["", "from __future__ import annotations"])
+def test_annotations_may_name_what_only_type_checkers_import(module, header):
+    module.write_text(f"""{header}
+from typing import Literal
+def aged(candidates: Candidates, draws: Draws, *, sign: Literal[1, -1] = 1) -> Ranks:
+    return (sign * candidates.cohort.capture[candidates.rows] for _ in draws)
+""")
+    assert list(shards()) == ["own_policy.aged"]
+    step = Degradation(name="own_policy.aged", sign=-1)
+    assert (step.arity, step.options) == (2, {"sign": -1})
+    with pytest.raises(ValueError, match="should be 1 or -1"):
+        Degradation(name="own_policy.aged", sign=2)

@@ -10,7 +10,7 @@ from ..exhibits import Axis, Mark, Panel, grouped
 from ..run import Run
 from ..words import heading
 
-Cells = Callable[[Scenario], Iterable[str]]
+type Cells = Callable[[Scenario], Iterable[str]]
 
 RATE_HEADINGS = [heading(metric) for metric in RATES]
 SHORT_HEADINGS = "MP", "MA", "Accuracy"
